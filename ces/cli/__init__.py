@@ -1,0 +1,41 @@
+"""The `ces` command. Each subcommand imports its heavy libraries only when it runs."""
+
+import sys
+import traceback
+import warnings
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import typer
+
+from ces.errors import InputError, Notice
+
+app = typer.Typer(
+    help="Explain reinforcement-learning episodes, and measure whether the explanations are true.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name in ("demo", "explain", "audit", "compare", "evaluate", "why", "frames"):
+    if find_spec(f"ces.cli.{_name}"):
+        app.command()(getattr(import_module(f"ces.cli.{_name}"), _name))
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    print(f"{'note' if category is Notice else 'warning'}: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 on a regression, 2 on bad input and 3 on a failure of our own."""
+    warnings.showwarning = _show_warning
+    try:
+        app(prog_name="ces")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        print("This is a fault in CES, not in your input. Please report it.", file=sys.stderr)
+        sys.exit(3)

@@ -1,0 +1,146 @@
+"""Options that several commands share, and their parsing."""
+
+import json
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ces.errors import InputError
+
+if TYPE_CHECKING:
+    from ces.settings import Settings
+
+Agent = Annotated[
+    str,
+    Argument(
+        metavar="AGENT",
+        help="A stable-baselines3 zip, a Zoo run folder, a released name such as lander-good, "
+        "or MODULE:FUNCTION.",
+    ),
+]
+Env = Annotated[
+    str | None,
+    Option(
+        metavar="ID",
+        help="A Gymnasium id, or MODULE:FACTORY. Default: the env that the agent names.",
+    ),
+]
+EnvKwargs = Annotated[
+    str | None, Option(metavar="JSON", help="Arguments for the env, such as '{\"gravity\": -5}'.")
+]
+SetState = Annotated[
+    str | None,
+    Option(
+        metavar="MODULE:FUNCTION",
+        help="For an env that CES doesn't know: set_state(env.unwrapped, observation).",
+    ),
+]
+Names = Annotated[
+    str | None,
+    Option(metavar="A,B", help="With --set-state: names for the states, then the actions."),
+]
+TrustPickle = Annotated[
+    bool,
+    Option(
+        "--trust-pickle", help="Load a custom policy class by running the code in the agent's file."
+    ),
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The episode: env.reset(seed=N).")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+Preset = Annotated[
+    str, Option(metavar="NAME", help="faithful, or thesis for the published method.")
+]
+Engine = Annotated[
+    str | None, Option(metavar="NAME", help="auto, compiled, or gymnasium for the stock simulator.")
+]
+BackgroundSize = Annotated[
+    int | None, Option(metavar="N", help="Samples per intervention. The presets use 128.")
+]
+BackgroundSeed = Annotated[int | None, Option(metavar="N", help="Seed of the background draw.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+
+
+def import_object(reference: str) -> Callable[..., Any]:
+    """The callable named by ``module:function``. The current folder is searched too."""
+    module, _, name = reference.partition(":")
+    if not module or not name:
+        raise InputError(f"{reference!r} must have the form MODULE:FUNCTION")
+    _search_current_folder()
+    try:
+        found = getattr(import_module(module.removesuffix(".py")), name)
+    except Exception as error:
+        raise InputError(f"cannot import {reference}: {type(error).__name__}: {error}") from error
+    if not callable(found):
+        raise InputError(f"{reference} is not a function")
+    return found
+
+
+def _search_current_folder() -> None:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def parse_settings(
+    preset: str,
+    engine: str | None,
+    background: int | None,
+    background_seed: int | None,
+    assignments: list[str] | None,
+) -> "Settings":
+    import yaml
+
+    from ces.settings import Settings
+
+    flags = {"engine": engine, "background": background, "background_seed": background_seed}
+    changes: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
+    for assignment in assignments or []:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment} must have the form KEY=VALUE")
+        try:
+            changes[key.strip().replace("-", "_")] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise InputError(f"--set {assignment}: {text!r} is no number, word or null") from None
+    return Settings.preset(preset, **changes)
+
+
+def parse_subject(
+    agent: str,
+    env: str | None,
+    env_kwargs: str | None,
+    set_state: str | None,
+    names: str | None,
+    trust_pickle: bool,
+) -> dict[str, Any]:
+    """The keywords agent, env, env_kwargs, set_state and names, as `ces.explain` takes them."""
+    try:
+        kwargs = json.loads(env_kwargs or "{}")
+    except json.JSONDecodeError as error:
+        raise InputError(f"--env-kwargs is not JSON ({error}); put keys in double quotes") from None
+    if not isinstance(kwargs, dict):
+        raise InputError("--env-kwargs must be a JSON object, such as '{\"gravity\": -5}'")
+    setter = import_object(set_state) if set_state else None
+    source: Any = env
+    if env and ":" in env:
+        # Gymnasium reads "module:Name-v0" as an id that the module registers.
+        _search_current_folder()
+        source = import_object(env) if env.partition(":")[2].isidentifier() else env
+    if ":" in agent and agent.partition(":")[2].isidentifier() and not Path(agent).exists():
+        loaded: Any = import_object(agent)
+    else:
+        from ces.agents import load_agent
+
+        loaded = load_agent(agent, trust_pickle=trust_pickle)
+    return {
+        "agent": loaded,
+        "env": source,
+        "env_kwargs": kwargs,
+        "set_state": setter,
+        "names": [name.strip() for name in names.split(",")] if names else None,
+    }

@@ -1,0 +1,102 @@
+"""A named quantity. Its kind decides how it is encoded, averaged, compared and worded.
+
+Whatever the kind, a value is one float: a number, an angle in radians, or a label's index.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    kind: Literal["continuous", "angle", "categorical"] = "continuous"
+    labels: tuple[str, ...] = ()
+    settable: bool = True
+    """False when the simulator works it out and ignores a value put in, as for a contact flag."""
+    meaning: str = ""
+    """A few plain words for the reader, such as "vertical speed"."""
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `encode` gives."""
+        return {"continuous": 1, "angle": 2, "categorical": len(self.labels)}[self.kind]
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """(...) -> (..., width), in a space where means and squared distances make sense.
+
+        Angles go on the unit circle. Categories are one-hot over √2, so that any two lie 1 apart
+        and a two-way flag measures exactly like the numbers 0 and 1.
+        """
+        if self.kind == "angle":
+            return np.stack([np.cos(values), np.sin(values)], axis=-1)
+        if self.kind == "categorical":
+            return (values[..., None] == np.arange(self.width)) / np.sqrt(2)
+        return values[..., None].astype(float)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """(..., n) -> (...): the mean, the circular mean or the commonest category."""
+        centre = self.encode(values).mean(axis=-2)
+        if self.kind == "angle":
+            return np.arctan2(centre[..., 1], centre[..., 0])
+        if self.kind == "categorical":
+            return centre.argmax(axis=-1).astype(float)
+        return centre[..., 0]
+
+    def difference(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+        """a − b: the short way round for angles, and 0 or 1 for categories."""
+        gap = np.subtract(a, b)
+        if self.kind == "angle":
+            return np.arctan2(np.sin(gap), np.cos(gap))
+        if self.kind == "categorical":
+            return np.asarray(gap != 0, float)
+        return np.asarray(gap, float)
+
+    def spread(self, values: np.ndarray) -> float:
+        """(n,) -> the standard deviation, in the units of `difference`."""
+        if self.kind == "categorical":
+            return float(np.sqrt(self.encode(values).var(axis=0).sum()))
+        if values.min() == values.max():
+            return 0.0  # exactly, whatever rounding does to the mean
+        return float(np.sqrt(np.mean(self.difference(values, self.mean(values)) ** 2)))
+
+    def describe(self, value: float, spread: float = 1.0) -> str:
+        """A label, or a number with enough decimals to resolve a tenth of `spread` or so."""
+        if self.kind == "categorical":
+            return self.labels[round(value)]
+        scale = spread or abs(value) or 1.0
+        decimals = int(np.clip(1 - np.floor(np.log10(scale)), 2 if scale < 10 else 0, 12))
+        return f"{round(value, decimals) + 0.0:.{decimals}f}"
+
+
+def names_of(variables: Sequence[Variable]) -> list[str]:
+    return [variable.name for variable in variables]
+
+
+def encode_all(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
+    """(..., variables) -> (..., total width)."""
+    return np.concatenate([v.encode(values[..., i]) for i, v in enumerate(variables)], axis=-1)
+
+
+def column_owners(variables: Sequence[Variable]) -> np.ndarray:
+    """(total width,): the index of the variable behind each column of `encode_all`."""
+    return np.repeat(np.arange(len(variables)), [v.width for v in variables])
+
+
+def means(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
+    """(..., n, variables) -> (..., variables)."""
+    return np.stack([v.mean(values[..., i]) for i, v in enumerate(variables)], axis=-1)
+
+
+def spreads(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
+    """(n, variables) -> (variables,)."""
+    return np.array([v.spread(values[:, i]) for i, v in enumerate(variables)])
+
+
+def differences(variables: Sequence[Variable], a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Two (..., variables) arrays -> a − b, variable by variable."""
+    return np.stack([v.difference(a[..., i], b[..., i]) for i, v in enumerate(variables)], axis=-1)

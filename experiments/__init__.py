@@ -1,0 +1,1 @@
+"""The workflow that reproduces the thesis and runs the study."""

@@ -1,0 +1,71 @@
+# One entry a training run. `settings` go to the stable-baselines3 class as they stand.
+# Except for lander-defaults, they follow the RL Baselines3 Zoo, with fewer steps where that is enough.
+# `checkpoints` is how many evenly spaced snapshots are kept; the poor agent is one of them.
+lander: &lander
+  env: LunarLanderContinuous-v3
+  algorithm: PPO
+  seed: 0
+  steps: 1000000
+  envs: 16
+  checkpoints: 61
+  poor_below: 0
+  settings: &zoo-lander
+    {n_steps: 1024, batch_size: 64, gamma: 0.999, gae_lambda: 0.98, n_epochs: 4, ent_coef: 0.01}
+lander-1: {<<: *lander, seed: 1}
+lander-2: {<<: *lander, seed: 2}
+lander-defaults: {<<: *lander, envs: 1, checkpoints: 1, poor_below: null, settings: {}}
+lander-discrete: {<<: *lander, env: LunarLander-v3}
+cartpole:
+  env: CartPole-v1
+  algorithm: PPO
+  steps: 60000
+  envs: 8
+  checkpoints: 60
+  poor_below: 200
+  settings: {n_steps: 32, batch_size: 256, gamma: 0.98, gae_lambda: 0.8, n_epochs: 20, learning_rate: 0.0003}
+pendulum:
+  env: Pendulum-v1
+  algorithm: PPO
+  steps: 120000
+  envs: 4
+  checkpoints: 20
+  poor_below: -600
+  settings: {n_steps: 1024, gamma: 0.9, learning_rate: 0.001, use_sde: true, sde_sample_freq: 4}
+mountaincar:
+  env: MountainCar-v0
+  algorithm: PPO
+  steps: 500000
+  envs: 16
+  normalise: true
+  checkpoints: 40
+  poor_below: -160
+  settings: {n_steps: 16, gae_lambda: 0.98, n_epochs: 4}
+mountaincar-continuous:
+  env: MountainCarContinuous-v0
+  algorithm: SAC
+  steps: 40000
+  checkpoints: 20
+  poor_below: 50
+  settings:
+    {batch_size: 512, ent_coef: 0.1, train_freq: 32, gradient_steps: 32, gamma: 0.9999, tau: 0.01,
+     learning_starts: 0, use_sde: true, buffer_size: 50000,
+     policy_kwargs: {log_std_init: -3.67, net_arch: [64, 64]}}
+acrobot:
+  env: Acrobot-v1
+  algorithm: PPO
+  steps: 200000
+  envs: 16
+  normalise: true
+  checkpoints: 48
+  poor_below: -150
+  settings: {n_steps: 256, gae_lambda: 0.94, n_epochs: 4}
+taxi:
+  env: Taxi-v4
+  algorithm: DQN
+  steps: 400000
+  checkpoints: 20
+  poor_below: -50
+  settings:
+    {learning_rate: 0.001, batch_size: 128, gamma: 0.95, train_freq: 8, target_update_interval: 1000,
+     exploration_fraction: 0.4, exploration_final_eps: 0.1, buffer_size: 100000,
+     policy_kwargs: {net_arch: [64]}}

@@ -1,0 +1,1 @@
+"""One module a workflow stage. They compute; `experiments.figures` draws."""
