@@ -1,0 +1,81 @@
+"""Frames for an episode's actions, by the frame fields of `Settings`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ces.frames.cost import Cost
+from ces.frames.penalty import automatic_penalty
+from ces.frames.postprocess import limit_length, merge_frames
+from ces.frames.series import as_series, split
+from ces.grouping import Grouping
+from ces.settings import Settings
+from ces.variables import Variable
+
+RAMP_PRICE = 0.5
+"""A slope is one more number to read, so it costs this share of a frame."""
+
+
+def group(
+    actions: np.ndarray,
+    variables: Sequence[Variable],
+    settings: Settings,
+    max_length: int | None = None,
+) -> Grouping:
+    """(T, actions) -> each action's frames. `max_length` holds even beyond the cap on frames."""
+    actions = as_series(actions)
+    blocks = [_encode(v, actions[:, i], settings.standardise) for i, v in enumerate(variables)]
+    penalty = settings.frame_penalty
+    if penalty == "auto":
+        # Alone, an action has its share of the error that shared splits would weigh.
+        shares = 1 if settings.shared_splits else len(blocks)
+        penalty = automatic_penalty(np.hstack(blocks)) / shares
+    may_ramp = [settings.ramps and v.kind == "continuous" for v in variables]
+    prices = [
+        np.full(v.width, RAMP_PRICE * penalty if ramps else np.inf)
+        for v, ramps in zip(variables, may_ramp, strict=True)
+    ]
+
+    def solve(series: np.ndarray, ramp_prices: np.ndarray) -> list[int]:
+        return split(
+            series,
+            penalty,
+            settings.max_frames,
+            settings.frame_solver,
+            ramp_prices=ramp_prices,
+            reduce=settings.reduce_frames,
+            seed=settings.frame_seed,
+        )
+
+    if settings.shared_splits:
+        own = [solve(np.hstack(blocks), np.concatenate(prices))] * len(blocks)
+    else:
+        own = list(map(solve, blocks, prices))
+    capped = any(len(splits) > settings.max_frames for splits in own)
+    costs = list(map(Cost, blocks, prices))
+    if settings.merge_frames:
+        limit = penalty if settings.merge_limit is None else settings.merge_limit
+        own = merge_frames(costs, own, limit)
+    if max_length is not None:
+        own = limit_length(own, max_length)
+    plain = Grouping(tuple(map(tuple, own)))
+    ramps = frozenset(
+        (frame, action)
+        for frame in range(len(plain.spans))
+        for action, cost in enumerate(costs)
+        if cost.ramp_savings(*plain.own_span(frame, action)).any()
+    )
+    return Grouping(plain.own, ramps, penalty, capped)
+
+
+def _encode(variable: Variable, values: np.ndarray, standardise: bool) -> np.ndarray:
+    """(T,) -> (T, width), with a total variance of 1 if standardised."""
+    block = variable.encode(values)
+    if not standardise:
+        return block
+    moved = block - block[0]
+    spread = np.sqrt(moved.var(axis=0).sum())
+    # Standardising would blow a constant action's rounding errors up into a signal.
+    if spread <= 4 * np.finfo(float).eps * np.abs(block).max():
+        return np.zeros_like(block)
+    return moved / spread
