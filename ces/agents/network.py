@@ -1,0 +1,124 @@
+"""The deterministic part of a stable-baselines3 MLP policy, in numpy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ces.agents.spaces import categories
+from ces.errors import InputError
+
+# BLAS picks its kernel, and so its rounding, by the size of a product. Every product here has BLOCK
+# rows, so a row's result depends on neither its batch nor its place in it.
+BLOCK = 32
+CHUNK = 32 * BLOCK  # rows in flight: two layers of 64 units stay in the L2 cache
+
+# In place, under their names in torch.nn, with its default parameters.
+ACTIVATIONS: dict[str, Callable[[np.ndarray], Any]] = {
+    "Tanh": lambda x: np.tanh(x, out=x),
+    "ReLU": lambda x: np.maximum(x, 0, out=x),
+    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x, out=x),
+    "ELU": lambda x: np.expm1(x, out=x, where=x < 0),
+    "SiLU": lambda x: np.multiply(x, 0.5 + 0.5 * np.tanh(0.5 * x), out=x),
+    "Sigmoid": lambda x: np.add(0.5, 0.5 * np.tanh(0.5 * x), out=x),
+    "Identity": lambda x: x,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Normaliser:
+    """VecNormalize, frozen: clip((x − mean) / scale, ±limit), with scale = √(variance + ε)."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    limit: float
+
+    def __post_init__(self) -> None:
+        finite = np.isfinite(self.mean).all() and np.isfinite(self.scale).all()
+        if not (finite and (self.scale > 0).all() and self.limit > 0):
+            raise InputError("the VecNormalize statistics hold NaN, infinity or a zero scale")
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        return ((observations - self.mean) / self.scale).clip(-self.limit, self.limit)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    observation_space: Any
+    action_space: Any
+    weights: tuple[np.ndarray, ...]
+    """Each (inputs, outputs), float32."""
+    biases: tuple[np.ndarray, ...]
+    activation: str
+    squash: bool = False
+    """Whether tanh maps the output onto a Box's bounds; otherwise it is clipped to them."""
+    output_limit: float | None = None
+    """SAC with gSDE clips its output before the tanh."""
+
+    def __post_init__(self) -> None:
+        width = spaces.flatdim(self.observation_space)
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            if bias.ndim != 1 or weight.shape != (width, len(bias)):
+                raise InputError("the agent's layers do not fit its observations or each other")
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise InputError(
+                    "the agent's weights hold NaN or infinity, so its actions would be NaN; "
+                    "training diverged, so use an earlier checkpoint"
+                )
+            width = len(bias)
+        if not self.weights or width != spaces.flatdim(self.action_space):
+            raise InputError("the agent's last layer does not fit its actions")
+        if self.activation not in ACTIVATIONS:
+            raise InputError(f"the agent's activation {self.activation!r} is unknown")
+
+    @cached_property
+    def _tiled_biases(self) -> list[np.ndarray]:
+        # Adding a whole block at once is faster than broadcasting along short rows.
+        return [np.tile(bias, (BLOCK, 1)) for bias in self.biases]
+
+    def outputs(self, observations: np.ndarray) -> np.ndarray:
+        """(n, ...) -> (n, outputs): mean actions before bounding, logits or Q values."""
+        result = np.empty((len(observations), len(self.biases[-1])), np.float32)
+        activate, last = ACTIVATIONS[self.activation], len(self.weights) - 1
+        for start in range(0, len(observations), CHUNK):
+            rows = observations[start : start + CHUNK]
+            x = self._blocks(rows)
+            for layer, bias in enumerate(self._tiled_biases):
+                x = x @ self.weights[layer]
+                x += bias
+                if layer < last:
+                    activate(x)
+            result[start : start + CHUNK] = x.reshape(-1, x.shape[-1])[: len(rows)]
+        return result
+
+    def _blocks(self, rows: np.ndarray) -> np.ndarray:
+        """(n, ...) -> (⌈n / BLOCK⌉, BLOCK, inputs), padded with zeros; categories go one-hot."""
+        count, width = len(rows), len(self.weights[0])
+        x = np.zeros((-(-count // BLOCK) * BLOCK, width), np.float32)
+        rows = rows.reshape(count, -1)
+        if (sizes := categories(self.observation_space)) is None:
+            x[:count] = rows
+        elif ((rows >= 0) & (rows < sizes)).all():
+            x[np.arange(count)[:, None], rows.astype(int) + np.cumsum(sizes) - sizes] = 1
+        else:
+            raise InputError(f"an observation lies outside the agent's {self.observation_space}")
+        return x.reshape(-1, BLOCK, width)
+
+    def actions(self, outputs: np.ndarray) -> np.ndarray:
+        """(n, outputs) -> (n, ...), as ``predict(deterministic=True)`` gives them."""
+        space = self.action_space
+        if (sizes := categories(space)) is not None:
+            parts = np.split(outputs, np.cumsum(sizes)[:-1], axis=1)
+            choices = np.stack([part.argmax(axis=1) for part in parts], axis=1)
+            return choices.reshape(len(outputs), *space.shape)
+        outputs = outputs.reshape(len(outputs), *space.shape)
+        if isinstance(space, spaces.MultiBinary):
+            return (outputs > 0).astype(space.dtype)
+        if not self.squash:
+            return np.minimum(np.maximum(outputs, space.low), space.high)
+        if self.output_limit:
+            outputs = outputs.clip(-self.output_limit, self.output_limit)
+        return space.low + 0.5 * (np.tanh(outputs) + 1) * (space.high - space.low)

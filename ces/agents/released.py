@@ -1,0 +1,69 @@
+"""Exported agents, which are arrays and JSON in one NPZ file, and those that ship with CES."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ces.agents.agent import MlpAgent
+from ces.agents.network import Network, Normaliser
+from ces.agents.spaces import from_json
+from ces.errors import InputError
+from ces.files import pack_arrays, read_arrays, read_file, require_format
+
+FORMAT = 1
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
+
+
+def read_manifest(folder: Path) -> dict[str, dict[str, Any]]:
+    path = folder / "manifest.json"
+    document = json.loads(read_file(path))
+    require_format(path, document.get("format"), FORMAT)
+    return document["agents"]
+
+
+@cache
+def manifest() -> dict[str, dict[str, Any]]:
+    """For each released name: its env, training settings, library versions, hash and return."""
+    return read_manifest(PRETRAINED)
+
+
+def load_released(name: str) -> MlpAgent:
+    agent = read_exported(PRETRAINED / f"{name}.npz")
+    if agent.digest != manifest()[name]["hash"]:
+        raise InputError(f"the weights of {name} are not the released ones; reinstall CES")
+    return agent
+
+
+def export(agent: MlpAgent) -> bytes:
+    """The file that `read_exported` opens. Equal agents give equal bytes."""
+    layout, arrays = agent.contents()
+    origin = {"env": agent.env_id, "env_kwargs": agent.env_kwargs, "wrappers": agent.wrappers}
+    return pack_arrays("agent", FORMAT, {"name": agent.name, **origin, **layout}, arrays)
+
+
+def read_exported(path: Path) -> MlpAgent:
+    header, arrays = read_arrays(path, "agent", FORMAT)
+    try:
+        network = Network(
+            from_json(header["observations"], "observations"),
+            from_json(header["actions"], "actions"),
+            tuple(arrays[f"weight{i}"] for i in range(header["layers"])),
+            tuple(arrays[f"bias{i}"] for i in range(header["layers"])),
+            header["activation"],
+            header["squash"],
+            header["output_limit"],
+        )
+        normaliser = None
+        if "mean" in arrays:
+            normaliser = Normaliser(arrays["mean"], arrays["scale"], float(arrays["limit"]))
+        return MlpAgent.of(
+            network,
+            name=str(header["name"]),
+            normaliser=normaliser,
+            env_id=header["env"],
+            env_kwargs=dict(header["env_kwargs"]),
+            wrappers=tuple(header["wrappers"]),
+        )
+    except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error})") from error
