@@ -19,8 +19,8 @@ class Differentiable(torch.nn.Module):
         self.network, self.normaliser = network, normaliser
         layers = []
         for weight, bias in zip(network.weights, network.biases, strict=True):
-            linear = torch.nn.utils.skip_init(torch.nn.Linear, *weight.shape)
-            linear.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
+            linear = torch.nn.utils.skip_init(torch.nn.Linear, *weight.T.shape)
+            linear.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
             layers += [linear, getattr(torch.nn, network.activation)()]
         self.layers = torch.nn.Sequential(*layers[:-1]).requires_grad_(False)
 

@@ -64,7 +64,7 @@ def build_network(
     ]
 
     def array(name: str) -> np.ndarray:
-        return np.array(parameters[name].detach().cpu().numpy().T, np.float32, order="C")
+        return np.array(parameters[name].detach().cpu().numpy(), np.float32, order="C")
 
     clips = module == SAC and options.get("use_sde")
     return Network(

@@ -11,10 +11,12 @@ from gymnasium import spaces
 from ces.agents.spaces import categories
 from ces.errors import InputError
 
-# BLAS picks its kernel, and so its rounding, by the size of a product. Every product here has BLOCK
-# rows, so a row's result depends on neither its batch nor its place in it.
-BLOCK = 32
-CHUNK = 32 * BLOCK  # rows in flight: two layers of 64 units stay in the L2 cache
+# BLAS rounds by the size of a product, a row's place in it and the threads that share it. So each
+# product has BLOCK rows, laid across one SIMD tile, and too few weights for BLAS to use threads.
+# A row's result then depends on neither its batch nor the thread count.
+BLOCK = 16
+MAX_WEIGHTS = 2**14
+CHUNK = 64 * BLOCK  # rows in flight: two layers of 64 units stay in the L2 cache
 
 # In place, under their names in torch.nn, with its default parameters.
 ACTIVATIONS: dict[str, Callable[[np.ndarray], Any]] = {
@@ -50,7 +52,7 @@ class Network:
     observation_space: Any
     action_space: Any
     weights: tuple[np.ndarray, ...]
-    """Each (inputs, outputs), float32."""
+    """Each (outputs, inputs), float32."""
     biases: tuple[np.ndarray, ...]
     activation: str
     squash: bool = False
@@ -61,7 +63,7 @@ class Network:
     def __post_init__(self) -> None:
         width = spaces.flatdim(self.observation_space)
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            if bias.ndim != 1 or weight.shape != (width, len(bias)):
+            if bias.ndim != 1 or weight.shape != (len(bias), width):
                 raise InputError("the agent's layers do not fit its observations or each other")
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 raise InputError(
@@ -77,7 +79,7 @@ class Network:
     @cached_property
     def _tiled_biases(self) -> list[np.ndarray]:
         # Adding a whole block at once is faster than broadcasting along short rows.
-        return [np.tile(bias, (BLOCK, 1)) for bias in self.biases]
+        return [np.tile(bias[:, None], BLOCK) for bias in self.biases]
 
     def outputs(self, observations: np.ndarray) -> np.ndarray:
         """(n, ...) -> (n, outputs): mean actions before bounding, logits or Q values."""
@@ -87,16 +89,16 @@ class Network:
             rows = observations[start : start + CHUNK]
             x = self._blocks(rows)
             for layer, bias in enumerate(self._tiled_biases):
-                x = x @ self.weights[layer]
+                x = _product(self.weights[layer], x)
                 x += bias
                 if layer < last:
                     activate(x)
-            result[start : start + CHUNK] = x.reshape(-1, x.shape[-1])[: len(rows)]
+            result[start : start + CHUNK] = x.mT.reshape(-1, x.shape[1])[: len(rows)]
         return result
 
     def _blocks(self, rows: np.ndarray) -> np.ndarray:
-        """(n, ...) -> (⌈n / BLOCK⌉, BLOCK, inputs), padded with zeros; categories go one-hot."""
-        count, width = len(rows), len(self.weights[0])
+        """(n, ...) -> (⌈n / BLOCK⌉, inputs, BLOCK), padded with zeros; categories go one-hot."""
+        count, width = len(rows), self.weights[0].shape[1]
         x = np.zeros((-(-count // BLOCK) * BLOCK, width), np.float32)
         rows = rows.reshape(count, -1)
         if (sizes := categories(self.observation_space)) is None:
@@ -105,7 +107,7 @@ class Network:
             x[np.arange(count)[:, None], rows.astype(int) + np.cumsum(sizes) - sizes] = 1
         else:
             raise InputError(f"an observation lies outside the agent's {self.observation_space}")
-        return x.reshape(-1, BLOCK, width)
+        return x.reshape(-1, BLOCK, width).mT.copy()
 
     def actions(self, outputs: np.ndarray) -> np.ndarray:
         """(n, outputs) -> (n, ...), as ``predict(deterministic=True)`` gives them."""
@@ -122,3 +124,11 @@ class Network:
         if self.output_limit:
             outputs = outputs.clip(-self.output_limit, self.output_limit)
         return space.low + 0.5 * (np.tanh(outputs) + 1) * (space.high - space.low)
+
+
+def _product(weight: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """(outputs, inputs) times (blocks, inputs, BLOCK) -> (blocks, outputs, BLOCK)."""
+    if weight.size <= MAX_WEIGHTS:
+        return weight @ x
+    units = max(1, MAX_WEIGHTS // weight.shape[1])
+    return np.concatenate([weight[i : i + units] @ x for i in range(0, len(weight), units)], axis=1)
