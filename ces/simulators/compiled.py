@@ -1,25 +1,34 @@
 """Which environments have a compiled simulator."""
 
-from importlib import import_module
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ces.simulators.base import Simulator
+from ces.simulators.classic import simulator as classic
+from ces.simulators.generated import GeneratedSimulator
+from ces.simulators.lander.simulator import lander
 
 if TYPE_CHECKING:
     from ces.envs import World
 
-# An env's exact class -> "module:function" of the world, which gives a simulator or None.
-# Subclasses may change the physics, so they don't count. Names keep numba out of other imports.
-COMPILED = {
-    "ces.envs.generated.GeneratedWorld": "ces.simulators.generated:GeneratedSimulator",
+_CLASSIC = "gymnasium.envs.classic_control"
+
+# Keyed by the env's exact class, since a subclass may change the physics.
+COMPILED: dict[str, Callable[["World"], Simulator | None]] = {
+    "gymnasium.envs.box2d.lunar_lander.LunarLander": lander,
+    f"{_CLASSIC}.cartpole.CartPoleEnv": classic.cart_pole,
+    f"{_CLASSIC}.pendulum.PendulumEnv": classic.pendulum,
+    f"{_CLASSIC}.mountain_car.MountainCarEnv": classic.mountain_car,
+    f"{_CLASSIC}.continuous_mountain_car.Continuous_MountainCarEnv": classic.continuous_car,
+    f"{_CLASSIC}.acrobot.AcrobotEnv": classic.acrobot,
+    "ces.envs.generated.GeneratedWorld": GeneratedSimulator,
 }
 
 
 def compile_for(world: "World") -> Simulator | None:
     """The world's compiled simulator, or None where no kernel covers its physics."""
-    kind = type(world.env.unwrapped)
-    target = COMPILED.get(f"{kind.__module__}.{kind.__qualname__}")
-    if target is None:
-        return None
-    module, name = target.split(":")
-    return getattr(import_module(module), name)(world)
+    env = world.env.unwrapped
+    kind = type(env)
+    build = COMPILED.get(f"{kind.__module__}.{kind.__qualname__}")
+    patched = any(callable(getattr(kind, name, None)) for name in vars(env))
+    return None if build is None or patched else build(world)

@@ -1,0 +1,1 @@
+"""Compiled CartPole, Pendulum, MountainCar, MountainCarContinuous and Acrobot."""

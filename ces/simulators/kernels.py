@@ -1,0 +1,38 @@
+"""What the compiled simulators share: caching, and threads that can't change a result."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+
+# Kernels allocate nothing, so they need no reference counts, which cost more than their sums.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function once, and keep it beside its source or else in the user's cache."""
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # neither is writable: compile in each process
+        return numba.njit(function, **_OPTIONS)
+
+
+def in_chunks(work: Callable[[slice], None], rows: int, chunk: int) -> None:
+    """Call `work` on each run of `chunk` rows, on up to NUMBA_NUM_THREADS threads.
+
+    The threads end with the call. Numba's own pool would outlive it, and break forked workers.
+    """
+    parts = [slice(first, min(first + chunk, rows)) for first in range(0, rows, chunk)]
+    threads = min(numba.config.NUMBA_NUM_THREADS, len(parts))
+    if threads <= 1:
+        for part in parts:
+            work(part)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, parts))
