@@ -1,20 +1,30 @@
 # One entry a training run. `settings` go to the stable-baselines3 class as they stand.
-# Except for lander-defaults, they follow the RL Baselines3 Zoo, with fewer steps where that is enough.
-# `checkpoints` is how many evenly spaced snapshots are kept; the poor agent is one of them.
+# The landers' follow the RL Baselines3 Zoo, lander-defaults aside. Classic control starts from the
+# Zoo's too, cut down to train in minutes; Taxi and the MuJoCo runs are our own.
+# `checkpoints` is about how many evenly spaced snapshots are kept. `release` names the agents taken
+# from them: the final one, the poor one (see experiments/stages/release.py), or a percent of training.
 lander: &lander
   env: LunarLanderContinuous-v3
   algorithm: PPO
   seed: 0
   steps: 1000000
   envs: 16
-  checkpoints: 61
+  checkpoints: 31
   poor_below: 0
-  settings: &zoo-lander
+  landing_reward: 100
+  release: {lander-good: final, lander-poor: poor, lander-25: 25, lander-50: 50, lander-75: 75}
+  settings:
     {n_steps: 1024, batch_size: 64, gamma: 0.999, gae_lambda: 0.98, n_epochs: 4, ent_coef: 0.01}
-lander-1: {<<: *lander, seed: 1}
-lander-2: {<<: *lander, seed: 2}
-lander-defaults: {<<: *lander, envs: 1, checkpoints: 1, poor_below: null, settings: {}}
-lander-discrete: {<<: *lander, env: LunarLander-v3}
+lander-1: {<<: *lander, seed: 1, release: {lander-good-1: final, lander-poor-1: poor}}
+lander-2: {<<: *lander, seed: 2, release: {lander-good-2: final, lander-poor-2: poor}}
+lander-defaults:
+  {<<: *lander, steps: 500000, envs: 1, checkpoints: 1, settings: {}, release: {lander-defaults: final}}
+lander-discrete:
+  <<: *lander
+  env: LunarLander-v3
+  steps: 800000
+  checkpoints: 25
+  release: {lander-discrete-good: final, lander-discrete-poor: poor}
 cartpole:
   env: CartPole-v1
   algorithm: PPO
@@ -22,6 +32,7 @@ cartpole:
   envs: 8
   checkpoints: 60
   poor_below: 200
+  release: {cartpole-good: final, cartpole-poor: poor}
   settings: {n_steps: 32, batch_size: 256, gamma: 0.98, gae_lambda: 0.8, n_epochs: 20, learning_rate: 0.0003}
 pendulum:
   env: Pendulum-v1
@@ -30,6 +41,7 @@ pendulum:
   envs: 4
   checkpoints: 20
   poor_below: -600
+  release: {pendulum-good: final, pendulum-poor: poor}
   settings: {n_steps: 1024, gamma: 0.9, learning_rate: 0.001, use_sde: true, sde_sample_freq: 4}
 mountaincar:
   env: MountainCar-v0
@@ -39,6 +51,7 @@ mountaincar:
   normalise: true
   checkpoints: 40
   poor_below: -160
+  release: {mountaincar-good: final, mountaincar-poor: poor}
   settings: {n_steps: 16, gae_lambda: 0.98, n_epochs: 4}
 mountaincar-continuous:
   env: MountainCarContinuous-v0
@@ -46,6 +59,7 @@ mountaincar-continuous:
   steps: 40000
   checkpoints: 20
   poor_below: 50
+  release: {mountaincar-continuous-good: final, mountaincar-continuous-poor: poor}
   settings:
     {batch_size: 512, ent_coef: 0.1, train_freq: 32, gradient_steps: 32, gamma: 0.9999, tau: 0.01,
      learning_starts: 0, use_sde: true, buffer_size: 50000,
@@ -58,6 +72,7 @@ acrobot:
   normalise: true
   checkpoints: 48
   poor_below: -150
+  release: {acrobot-good: final, acrobot-poor: poor}
   settings: {n_steps: 256, gae_lambda: 0.94, n_epochs: 4}
 taxi:
   env: Taxi-v4
@@ -65,7 +80,25 @@ taxi:
   steps: 400000
   checkpoints: 20
   poor_below: -50
+  release: {taxi-good: final, taxi-poor: poor}
   settings:
     {learning_rate: 0.001, batch_size: 128, gamma: 0.95, train_freq: 8, target_update_interval: 1000,
      exploration_fraction: 0.4, exploration_final_eps: 0.1, buffer_size: 100000,
      policy_kwargs: {net_arch: [64]}}
+inverted-pendulum:
+  env: InvertedPendulum-v5
+  algorithm: PPO
+  steps: 40000
+  envs: 4
+  checkpoints: 1
+  release: {inverted-pendulum-good: final}
+  settings: {n_steps: 512}
+hopper:
+  env: Hopper-v5
+  algorithm: PPO
+  steps: 150000
+  envs: 4
+  normalise: true
+  checkpoints: 1
+  release: {hopper: final}
+  settings: {n_steps: 512}

@@ -1,14 +1,62 @@
 """Train one agent with stable-baselines3, keeping evenly spaced checkpoints."""
 
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import stable_baselines3 as sb3
 import torch
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+
+from ces.errors import refusal
+from ces.files import read_file
+
+
+class Run(BaseModel):
+    """One entry of training.yaml."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    env: str
+    algorithm: Literal["PPO", "A2C", "SAC", "TD3", "DDPG", "DQN"]
+    steps: PositiveInt
+    seed: int = 0
+    envs: PositiveInt = 1
+    normalise: bool = False
+    settings: dict[str, Any] = {}
+    checkpoints: PositiveInt = 1
+    release: dict[str, Literal["final", "poor"] | Annotated[int, Field(gt=0, lt=100)]] = {}
+    poor_below: float | None = None
+    landing_reward: float | None = None
+    """The last reward of an episode that ends well. If set, the poor agent must sometimes get it."""
+    evaluation_episodes: PositiveInt = 100
+
+    @model_validator(mode="after")
+    def _poor_is_defined(self) -> "Run":
+        if "poor" in self.release.values() and self.poor_below is None:
+            raise ValueError("a poor agent needs poor_below")
+        return self
+
+
+def read_runs(path: Path) -> dict[str, dict[str, Any]]:
+    try:
+        runs = TypeAdapter(dict[str, Run]).validate_python(yaml.safe_load(read_file(Path(path))))
+    except ValidationError as error:
+        raise refusal(str(path), error) from None
+    return {name: run.model_dump() for name, run in runs.items()}
 
 
 class _Checkpoints(BaseCallback):
@@ -41,9 +89,11 @@ class _Checkpoints(BaseCallback):
 def train(run: dict[str, Any], folder: Path) -> None:
     """Write ``folder/<steps>/model.zip`` for each checkpoint; the last is the final model."""
     torch.set_num_threads(1)
-    seed = run.get("seed", 0)
-    env: VecEnv = make_vec_env(run["env"], n_envs=run.get("envs", 1), seed=seed)
-    if run.get("normalise"):
-        env = VecNormalize(env, gamma=run["settings"].get("gamma", 0.99))
-    model = getattr(sb3, run["algorithm"])("MlpPolicy", env, seed=seed, **run["settings"])
-    model.learn(run["steps"], callback=_Checkpoints(folder, run["steps"] // run["checkpoints"]))
+    plan = Run(**run)
+    env: VecEnv = make_vec_env(plan.env, n_envs=plan.envs, seed=plan.seed)
+    if plan.normalise:
+        env = VecNormalize(env, gamma=plan.settings.get("gamma", 0.99))
+    model = getattr(sb3, plan.algorithm)(
+        "MlpPolicy", env, seed=plan.seed, **deepcopy(plan.settings)
+    )
+    model.learn(plan.steps, callback=_Checkpoints(folder, plan.steps // plan.checkpoints))
