@@ -47,9 +47,13 @@ def seen_from(edge: Record, face: float, x: float, y: float, cos: float, sin: fl
 @helper
 def gap_over_edge(body: Record, edge: Segment) -> float:
     """The height of the body's lowest corner over the edge's line."""
-    outline, lowest = OUTLINES[int(body.side != 0)], np.inf
-    for i in range(body.corners):
-        lowest = min(lowest, edge.nx * outline[i, 0] + edge.ny * outline[i, 1])
+    across = -abs(edge.nx)  # both outlines are symmetric, so the nearer half will do
+    if body.side:
+        lowest = across * OUTLINES[1, 2, 0] - abs(edge.ny) * OUTLINES[1, 2, 1]
+    else:
+        lowest = np.inf
+        for i in range(3):
+            lowest = min(lowest, across * OUTLINES[0, i, 0] + edge.ny * OUTLINES[0, i, 1])
     return lowest - edge.nx * edge.ax - edge.ny * edge.ay
 
 

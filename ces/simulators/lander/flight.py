@@ -1,6 +1,5 @@
-"""Velocities in the air: engines, wind, gravity, and the hinges, which here have a closed form."""
+"""Velocities in the air: the engines, and the hinges, which here have a closed form."""
 
-from ces.envs.lander import STEP_SECONDS
 from ces.simulators.kernels import helper
 from ces.simulators.lander.parts import (
     HULL_CENTRE,
@@ -14,16 +13,16 @@ from ces.simulators.lander.parts import (
     SPRING_SPEED,
     Record,
     hinge_arms,
-    push,
 )
 
-_MASS = HULL_MASS + 2 * LEG_MASS
+MASS = HULL_MASS + 2 * LEG_MASS
 
 
 @helper
-def fire(hull: Record, main: float, side: float, along: float, across: float) -> None:
-    """Gymnasium's engines, at these powers, with the step's two draws of scatter."""
-    cos, sin = hull.cos, hull.sin
+def thrust(
+    cos: float, sin: float, main: float, side: float, along: float, across: float
+) -> tuple[float, float, float]:
+    """The impulse and twist of Gymnasium's engines at these powers, with the step's scatter."""
     x, y = HULL_CENTRE * sin, -HULL_CENTRE * cos
     ox = sin * (4 / 30 + 2 * along) - cos * across
     oy = -cos * (4 / 30 + 2 * along) - sin * across
@@ -34,12 +33,14 @@ def fire(hull: Record, main: float, side: float, along: float, across: float) ->
     ox, oy = sin * along - cos * out, -cos * along - sin * out
     qx, qy = -0.6 * abs(side) * ox, -0.6 * abs(side) * oy
     twist += (x - sin * (17 / 30)) * qy - (y + cos * (14 / 30)) * qx
-    push(hull, px + qx, py + qy, twist)
+    return px + qx, py + qy, twist
 
 
 @helper
-def blow(hull: Record, wind: float, turbulence: float) -> None:
-    push(hull, wind * STEP_SECONDS, 0.0, turbulence * STEP_SECONDS)
+def wind_up(leg: Record, steps: int) -> None:
+    """Against its stop, a leg's motor builds up its impulse, a little in each iteration."""
+    wound = steps * ITERATIONS * SPRING_INERTIA * SPRING_SPEED - leg.side * leg.spring
+    leg.spring = -leg.side * min(wound, SPRING_IMPULSE)
 
 
 @helper
@@ -66,8 +67,8 @@ def join(craft: Record) -> None:
         px, py, sx, sy = px + qx, py + qy, sx + LEG_MASS * dx, sy + LEG_MASS * dy
         turning += LEG_INERTIA * (leg.spin - u) + dx * qy - dy * qx
         inertia += LEG_MASS * (dx * dx + dy * dy)
-    spin = (turning * _MASS - sx * py + sy * px) / (inertia * _MASS - sx * sx - sy * sy)
-    hull.vx, hull.vy = (px + spin * sy) * (1 / _MASS), (py - spin * sx) * (1 / _MASS)
+    spin = (turning * MASS - sx * py + sy * px) / (inertia * MASS - sx * sx - sy * sy)
+    hull.vx, hull.vy = (px + spin * sy) * (1 / MASS), (py - spin * sx) * (1 / MASS)
     hull.spin = spin
 
     for k in range(1, 3):
@@ -79,9 +80,8 @@ def join(craft: Record) -> None:
         leg.hinge_x, leg.hinge_y = LEG_MASS * (vx - leg.vx), LEG_MASS * (vy - leg.vy)
         twist = LEG_INERTIA * (leg_spin - leg.spin) - bx * leg.hinge_y + by * leg.hinge_x
         leg.vx, leg.vy, leg.spin = vx, vy, leg_spin
-        if leg.limit == leg.side:  # the motor winds up against the stop
-            wound = ITERATIONS * SPRING_INERTIA * SPRING_SPEED - leg.side * leg.spring
-            leg.spring = -leg.side * min(wound, SPRING_IMPULSE)
+        if leg.limit == leg.side:
+            wind_up(leg, 1)
         else:
             leg.spring = twist
         leg.stop = twist - leg.spring

@@ -166,6 +166,12 @@ def _strike(body: Record) -> None:
 @helper
 def sweep(body: Record, ground: np.ndarray) -> None:
     """Take a body that went into the ground back to the impact, and spend the step's rest anew."""
+    room = SKIN
+    for slot in range(body.count):
+        room = min(room, body.points[slot].gap)
+    travel = abs(body.x - body.x0) + abs(body.y - body.y0)
+    if room - travel - body.reach * abs(body.angle - body.angle0) > _IMPACT_GAP + _IMPACT_TOLERANCE:
+        return
     seconds = STEP_SECONDS
     for _ in range(8):
         share, bottom = 1.0, min(body.y0, body.y) - body.reach

@@ -99,12 +99,16 @@ def rotated(cos: float, sin: float, x: float, y: float) -> tuple[float, float]:
 
 @helper
 def cos_sin(angle: float) -> tuple[float, float]:
-    """By series, to 1e-10, for the small turns of one step."""
+    """By series, to 1e-9 for a turn under 180°, and much faster than the library for small ones."""
+    halvings = 5 if abs(angle) > 0.1 else 0
+    if halvings:
+        angle /= 32
     square = angle * angle
-    if square > 0.01:
-        return math.cos(angle), math.sin(angle)
     cos = 1 + square * (-1 / 2 + square * (1 / 24 - square * (1 / 720)))
-    return cos, angle * (1 + square * (-1 / 6 + square * (1 / 120)))
+    sin = angle * (1 + square * (-1 / 6 + square * (1 / 120)))
+    for _ in range(halvings):
+        cos, sin = rotated(cos, sin, cos, sin)
+    return cos, sin
 
 
 @helper

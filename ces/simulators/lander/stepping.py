@@ -10,7 +10,8 @@ from ces.envs.lander import ORIGIN, STEP_SECONDS, UNITS
 from ces.files import content_hash
 from ces.simulators.kernels import helper, kernel
 from ces.simulators.lander.contacts import collide
-from ces.simulators.lander.flight import blow, fire, join
+from ces.simulators.lander.flight import join, thrust
+from ces.simulators.lander.gliding import glide
 from ces.simulators.lander.impulses import LANES, load, solve, unload
 from ces.simulators.lander.overlaps import separate, sweep
 from ces.simulators.lander.parts import (
@@ -23,6 +24,7 @@ from ces.simulators.lander.parts import (
     SPLAYED,
     Record,
     drift,
+    push,
     rotated,
 )
 
@@ -67,9 +69,12 @@ def _begin(
     """Apply the step's forces and find its contacts. True if there are any."""
     hull = craft.bodies[0]
     if not (craft.bodies[1].flag or craft.bodies[2].flag):
-        blow(hull, weather[craft.gusts, 2], weather[craft.gusts, 3])
+        gust = weather[craft.gusts]
+        push(hull, gust[2] * STEP_SECONDS, 0.0, gust[3] * STEP_SECONDS)
         craft.gusts += 1
-    fire(hull, powers[0], powers[1], weather[craft.steps, 0], weather[craft.steps, 1])
+    scatter = weather[craft.steps]
+    px, py, twist = thrust(hull.cos, hull.sin, powers[0], powers[1], scatter[0], scatter[1])
+    push(hull, px, py, twist)
     points = 0
     for body in craft.bodies:
         body.vy += gravity * STEP_SECONDS
@@ -147,8 +152,10 @@ def _compile(sources: str) -> Any:
                         _observe(craft, states[row])
                         row = -1
                         continue
-                    powers = plans[plan_of[row], craft.steps - elapsed]
-                    if _begin(craft, powers, weather, gravity, ground):
+                    powers = plans[plan_of[row], craft.steps - elapsed :]
+                    if len(powers) > 1 and glide(craft, powers, weather, gravity, ground):
+                        continue
+                    if _begin(craft, powers[0], weather, gravity, ground):
                         used |= load(craft, lanes, lane)
                         break
                     join(craft)
