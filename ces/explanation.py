@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ces.files import content_hash
 from ces.variables import Variable
 
 FORMAT = 1
@@ -148,7 +149,9 @@ class Explanation(_Record):
         return self.variable(name).describe(value, self.spread[name])
 
     def to_dict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True)
+        """The JSON form, with a checksum of all the rest."""
+        content = self.model_dump(mode="json", by_alias=True)
+        return {**content, "checksum": content_hash(content)}
 
     def __str__(self) -> str:
         # print(explanation) is the one place where data reaches up to a later layer.

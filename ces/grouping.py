@@ -8,7 +8,7 @@ from itertools import pairwise
 @dataclass(frozen=True)
 class Grouping:
     own: tuple[tuple[int, ...], ...]
-    """Each action's boundaries, from 0 to the episode's length. With shared splits all are equal."""
+    """Each action's boundaries, from 0 to the episode's length. Shared splits are all equal."""
     ramps: frozenset[tuple[int, int]] = frozenset()
     """The (frame, action) pairs that a straight line describes better than a constant."""
     penalty: float | None = None

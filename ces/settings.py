@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ces.errors import InputError, refusal
 
 MAX_STEPS = 10_000
-MAX_VARIABLES = 64
+MAX_VARIABLES = 50
 MAX_BACKGROUND = 4096
 MAX_TABLE_INPUTS = 12
 
@@ -94,8 +94,11 @@ class Settings(BaseModel):
             )
         if self.solver == "sampler" and self.objective != "shift":
             raise ValueError("the sampler draws from the thesis's estimates: set objective=shift")
-        if self.solver in ("joint", "whole_graph") and self.objective != "sufficiency":
-            raise ValueError(f"the {self.solver} solver adds up scores: set objective=sufficiency")
+        additive = self.objective == "sufficiency" and self.explain_every_action
+        if self.solver in ("joint", "whole_graph") and not additive:
+            raise ValueError(
+                f"the {self.solver} solver needs objective=sufficiency and explain_every_action"
+            )
         return self
 
     def replace(self, **changes: Any) -> "Settings":

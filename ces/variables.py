@@ -68,6 +68,8 @@ class Variable:
         """A label, or a number with enough decimals to resolve a tenth of `spread` or so."""
         if self.kind == "categorical":
             return self.labels[round(value)]
+        if self.kind == "angle":
+            value = float(self.difference(value, 0))
         scale = spread or abs(value) or 1.0
         decimals = int(np.clip(1 - np.floor(np.log10(scale)), 2 if scale < 10 else 0, 12))
         return f"{round(value, decimals) + 0.0:.{decimals}f}"

@@ -51,6 +51,12 @@ TrustPickle = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The episode: env.reset(seed=N).")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+OptionalOut = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder to write to. Default: only print.")
+]
+Detail = Annotated[
+    str, Option(metavar="LEVEL", help="brief, normal or full. It changes only the rendering.")
+]
 Preset = Annotated[
     str, Option(metavar="NAME", help="faithful, or thesis for the published method.")
 ]

@@ -22,6 +22,7 @@ class Adapter(ABC):
     """Whether the dynamics still mean something once the episode has terminated."""
     replay_tolerance: float = 1e-3
     """How far one replayed step may miss, in standard deviations of the episode's states."""
+    renders: bool = True
 
     def __init__(self, env: gym.Env) -> None:
         self.observation_space: Any = env.observation_space
@@ -58,6 +59,16 @@ class Adapter(ABC):
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         """A word or two on how the episode ended, and whether that is a success, if known."""
         return ("ended" if episode.terminated else "timed out"), None
+
+
+class StateVector(Adapter):
+    """For the classic-control envs, which keep their variables in ``env.state``."""
+
+    def read(self, env: Any, observation: Any) -> np.ndarray:
+        return np.array(env.state, float)
+
+    def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
+        env.state = state.copy()
 
 
 def _first_code(space: Any) -> Any:

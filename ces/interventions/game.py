@@ -1,4 +1,4 @@
-"""A game: what a function gives when some inputs keep their real values and the rest are redrawn."""
+"""A game: what a function gives when some inputs keep their values and the rest are redrawn."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol

@@ -1,0 +1,98 @@
+"""What each action brought about (thesis §3.5), with a sign and a size where it is measured."""
+
+from itertools import islice
+
+import numpy as np
+
+from ces.explanation import Effect
+from ces.graph import Graph
+from ces.problem import Problem
+from ces.variables import differences, names_of
+
+SMALLEST_EFFECT = 0.1  # standard deviations of the background
+_HORIZON = 8  # frames; keeps the cost linear in an episode that has many
+_CAUTION = 0.6  # of the swaps' own scatter, which a mean must clear to be told as an effect
+
+
+def find_effects(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
+    if problem.settings.effects == "descendants":
+        return _descendants(problem, graph, frame)
+    return _counterfactual(problem, graph, frame) if problem.settings.effects != "none" else []
+
+
+def swap_actions(problem: Problem, frame: int, actions: list[int], until: int) -> np.ndarray:
+    """States (actions, swaps, until − start + 1, states) of counterfactual replays.
+
+    In each, one action takes a background sequence during the frame while the others replay
+    theirs. Then the policy resumes.
+    """
+    start, stop = problem.grouping.spans[frame]
+    swaps = problem.background.sequences(stop - start)[: problem.settings.effect_swaps]
+    swapped = np.eye(swaps.shape[-1], dtype=bool)[actions, None, None]
+    plans = np.concatenate(np.where(swapped, swaps, problem.episode.actions[start:stop]))
+
+    def controller(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+        return plans[rows, step - start] if step < stop else problem.policy(states, step)
+
+    branches = problem.simulator.branch(
+        problem.episode, start, len(plans), until - start, controller
+    )
+    return branches.states.reshape(len(actions), len(swaps), *branches.states.shape[1:])
+
+
+def _descendants(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
+    """The thesis's effects: descendants that are later causes or final states."""
+    episode, names = problem.episode, names_of(problem.episode.state_variables)
+    effects = []
+    for action in graph.frames[frame].causes:
+        for k, reached in graph.descendants(frame, action):
+            if k + 1 < len(graph.frames):
+                reached &= {s for found in graph.frames[k + 1].causes.values() for s in found}
+            step = problem.grouping.spans[k][1]
+            effects += [
+                Effect(action=action, state=name, step=step, value=episode.states[step, i])
+                for i, name in enumerate(names)
+                if name in reached
+            ]
+    return effects
+
+
+def _counterfactual(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
+    """Each action's strongest descendants whose change stands clear of the swaps' scatter."""
+    episode, spans = problem.episode, problem.grouping.spans
+    variables, spread = episode.state_variables, problem.background.state_spread
+    actions = names_of(episode.action_variables)
+    reach = {
+        a: list(islice(graph.descendants(frame, name), _HORIZON)) for a, name in enumerate(actions)
+    }
+    acting = [a for a in reach if reach[a]]
+    if not acting:
+        return []
+    until = max(spans[reach[a][-1][0]][1] for a in acting)
+    effects = []
+    for a, replays in zip(acting, swap_actions(problem, frame, acting, until), strict=True):
+        strongest: dict[str, tuple[float, Effect]] = {}
+        for k, reached in reach[a]:
+            step = spans[k][1]
+            changes = differences(
+                variables, episode.states[step], replays[:, step - spans[frame][0]]
+            )
+            for i, variable in enumerate(variables):
+                if variable.name not in reached or not spread[i]:
+                    continue
+                change = changes[:, i].mean()
+                sure = (abs(change) - _CAUTION * changes[:, i].std()) / spread[i]
+                if sure >= strongest.get(variable.name, (SMALLEST_EFFECT,))[0]:
+                    effect = Effect(
+                        action=actions[a],
+                        state=variable.name,
+                        step=step,
+                        value=episode.states[step, i],
+                        change=change,
+                        size=change / spread[i],
+                    )
+                    strongest[variable.name] = sure, effect
+        ranked = sorted(strongest.values(), key=lambda pair: -pair[0])
+        kept = [effect for _, effect in ranked[: problem.settings.max_effects]]
+        effects += sorted(kept, key=lambda effect: effect.step)
+    return effects

@@ -1,0 +1,42 @@
+"""Taxi: one observed integer, four categorical variables."""
+
+from typing import Any
+
+import numpy as np
+
+from ces.envs.adapter import Adapter
+from ces.episode import Episode
+from ces.variables import Variable
+
+_STANDS = ("red", "green", "yellow", "blue")
+_MOVES = ("go south", "go north", "go east", "go west", "pick up", "drop off")
+_SIZES = (5, 5, 5, 4)
+
+
+class Taxi(Adapter):
+    states = (
+        Variable("row", "categorical", tuple("01234"), meaning="counted from the top"),
+        Variable("column", "categorical", tuple("01234"), meaning="counted from the left"),
+        Variable("passenger", "categorical", (*(f"at {stand}" for stand in _STANDS), "aboard")),
+        Variable("destination", "categorical", _STANDS),
+    )
+    actions = (Variable("move", "categorical", _MOVES),)
+
+    def to_states(self, observations: np.ndarray) -> np.ndarray:
+        return np.column_stack(np.unravel_index(np.ravel(observations), _SIZES)).astype(float)
+
+    def to_observations(self, states: np.ndarray) -> np.ndarray:
+        return np.asarray(np.ravel_multi_index(tuple(np.rint(states).astype(int).T), _SIZES))
+
+    def read(self, env: Any, observation: Any) -> np.ndarray:
+        return np.array(env.decode(env.s), float)
+
+    def read_hidden(self, env: Any) -> np.ndarray:
+        return np.array([env.fickle_step], float)
+
+    def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
+        env.s = env.encode(*map(round, state))
+        env.fickle_step = bool(hidden[0])
+
+    def outcome(self, episode: Episode) -> tuple[str, bool]:
+        return ("delivered the passenger", True) if episode.terminated else ("timed out", False)

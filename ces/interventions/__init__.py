@@ -1,0 +1,1 @@
+"""The do-intervention games of the simulator and of the policy."""

@@ -1,0 +1,53 @@
+"""Roll an env forward in batches. `open_simulator` picks an engine and checks it."""
+
+import numpy as np
+
+from ces.envs.custom import Custom
+from ces.envs.world import World
+from ces.episode import Episode
+from ces.errors import InputError, notify
+from ces.simulators.base import Simulator
+from ces.simulators.check import describe_miss, replay_steps
+from ces.simulators.stock import StockSimulator
+
+
+def open_simulator(world: World, episode: Episode, engine: str = "auto") -> Simulator:
+    """A simulator that has replayed the episode's steps; "auto" prefers a compiled one."""
+    tolerance, custom = world.adapter.replay_tolerance, isinstance(world.adapter, Custom)
+    stock = StockSimulator(world)
+    replay = replay_steps(stock, episode)
+    missed = replay.misses.max(axis=1) > tolerance
+    # Contacts upset single steps even of a sound adapter. Each frame reports its own replay error.
+    if missed.mean() > 0.25 if custom else (np.median(replay.misses, axis=0) > tolerance).any():
+        remedy = (
+            "set_state must restore all that the next step depends on, on the unwrapped env, and "
+            "noise must come from env.np_random"
+            if custom
+            else "Use the env, arguments and wrappers that the episode was recorded with"
+        )
+        raise InputError(f"{describe_miss(replay, episode, tolerance)}. {remedy}")
+    if custom and missed.any():
+        notify(f"{describe_miss(replay, episode, tolerance)}; does set_state miss some state?")
+    if engine == "gymnasium":
+        return stock
+
+    kernel = _kernel(world)
+    fault = f"no compiled engine covers {world.id} with these arguments and wrappers"
+    if kernel is not None:
+        replay = replay_steps(kernel, episode)
+        if (np.median(replay.misses, axis=0) <= tolerance).all():
+            return kernel
+        fault = f"on the compiled engine, {describe_miss(replay, episode, tolerance)}"
+    if engine == "compiled":
+        raise InputError(f"{fault}; choose the engine 'gymnasium'")
+    if kernel is not None:
+        notify(f"{fault}; using the stock env")
+    return stock
+
+
+def _kernel(world: World) -> Simulator | None:
+    if not world.is_bare or isinstance(world.adapter, Custom):
+        return None
+    from ces.simulators.compiled import compile_for
+
+    return compile_for(world)
