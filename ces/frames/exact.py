@@ -6,9 +6,9 @@ Time grows with frames × steps² and memory with frames × steps: no cost matri
 """
 
 import numpy as np
-from numba import njit
 
 from ces.errors import InputError
+from ces.frames.compiling import compiled
 from ces.frames.cost import SHORTEST_RAMP
 
 MAX_WORK = 10**11
@@ -65,7 +65,7 @@ def _trace(starts: np.ndarray, frames: int) -> list[int]:
     return boundaries[::-1]
 
 
-@njit(cache=True)
+@compiled
 def _search(
     columns: np.ndarray, prices: np.ndarray, shortest_ramp: int, penalty: float, frames: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +107,7 @@ def _search(
     return best, starts
 
 
-@njit(cache=True)
+@compiled
 def _cheapest(before: np.ndarray, cost: np.ndarray, totals: np.ndarray, size: int) -> int:
     """Fill totals with before + cost, and return the first index of their minimum."""
     for s in range(size):

@@ -1,8 +1,8 @@
 """Equation 3.2, the unconstrained objective that SciPy's solvers minimise."""
 
 import numpy as np
-from numba import njit
 
+from ces.frames.compiling import compiled
 from ces.frames.cost import Cost
 
 
@@ -44,7 +44,7 @@ class Objective:
         return [0, *(int(s) for s in splits if s < self.cost.steps), self.cost.steps]
 
 
-@njit(cache=True)
+@compiled
 def _losses(points: np.ndarray, sums: np.ndarray, squares: np.ndarray, price: float) -> np.ndarray:
     steps, splits = len(squares) - 1, points.shape[1]
     losses = np.zeros(len(points))

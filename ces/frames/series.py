@@ -1,5 +1,6 @@
 """Frames for one series whose columns share their splits: `ces.segment`."""
 
+from functools import lru_cache
 from numbers import Integral, Real
 
 import numpy as np
@@ -82,7 +83,16 @@ def split(
     limit = MAX_SHGO_FRAMES if solver == "shgo" else MAX_SCIPY_FRAMES
     if most > limit:
         raise InputError(f"{solver} takes a cap of {limit} frames at most; the exact solver, any")
-    found = [fit(series, k, solver=solver, seed=seed).boundaries for k in range(1, most + 1)]
+    found = list(map(list, _solutions(series.tobytes(), len(series), most, solver, seed)))
     if reduce:
         found = reduce_frames(Cost(series), found)
     return min(found, key=lambda b: squared_error(series, b) + penalty * (len(b) - 2))
+
+
+@lru_cache(maxsize=64)
+def _solutions(
+    content: bytes, steps: int, most: int, solver: str, seed: int
+) -> tuple[list[int], ...]:
+    """Boundaries for 1 to `most` frames. They don't depend on c_D, so a sweep over it reuses them."""
+    series = np.frombuffer(content).reshape(steps, -1)
+    return tuple(fit(series, k, solver=solver, seed=seed).boundaries for k in range(1, most + 1))
