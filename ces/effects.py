@@ -41,11 +41,14 @@ def swap_actions(problem: Problem, frame: int, actions: list[int], until: int) -
 
 
 def _descendants(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
-    """The thesis's effects: descendants that are later causes or final states."""
+    """The thesis's effects: descendants that are later causes or final states.
+
+    As in its Figures 3.11 and 4.4, a path ends where a later action takes over.
+    """
     episode, names = problem.episode, names_of(problem.episode.state_variables)
     effects = []
     for action in graph.frames[frame].causes:
-        for k, reached in graph.descendants(frame, action):
+        for k, reached in graph.descendants(frame, action, through_actions=False):
             if k + 1 < len(graph.frames):
                 reached &= {s for found in graph.frames[k + 1].causes.values() for s in found}
             step = problem.grouping.spans[k][1]
@@ -63,7 +66,8 @@ def _counterfactual(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
     variables, spread = episode.state_variables, problem.background.state_spread
     actions = names_of(episode.action_variables)
     reach = {
-        a: list(islice(graph.descendants(frame, name), _HORIZON)) for a, name in enumerate(actions)
+        a: list(islice(graph.descendants(frame, name, through_actions=True), _HORIZON))
+        for a, name in enumerate(actions)
     }
     acting = [a for a in reach if reach[a]]
     if not acting:

@@ -3,6 +3,8 @@
 import textwrap
 from dataclasses import dataclass
 
+import numpy as np
+
 from ces.errors import InputError
 from ces.explanation import Edge, Effect, Explanation, Frame
 
@@ -193,9 +195,14 @@ class _Teller:
             text = f"{name} is {of.describe(name, values[0])}"
             marks.insert(0, f"step {steps[0]}")
         else:
-            gaps = variable.difference(values, of.expected[name]).tolist()
-            low, high = (of.describe(name, values[gaps.index(end(gaps))]) for end in (min, max))
-            text = f"{name} {self._level(gaps, _USUAL * of.spread[name])}"
+            # Measured from the frame's own mean first, so that an angle doesn't wrap halfway.
+            centre = variable.mean(np.array(values))
+            offset = variable.difference(centre, of.expected[name])
+            gaps = (variable.difference(values, centre) + offset).tolist()
+            level = self._level(gaps, _USUAL * of.spread[name])
+            ends = (max, min) if level == "falls" else (min, max)
+            low, high = (of.describe(name, values[gaps.index(end(gaps))]) for end in ends)
+            text = f"{name} {level}"
             marks.insert(0, low if low == high else f"{low} to {high}")
         return f"{text} ({', '.join(marks)})" if marks else text
 
@@ -205,7 +212,7 @@ class _Teller:
             ends = gaps[0] * gaps[-1] < 0 and min(abs(gaps[0]), abs(gaps[-1])) > usual
             return ("rises" if gaps[-1] > 0 else "falls") if ends else "swings"
         mean = sum(gaps) / len(gaps)
-        return "is usual" if abs(mean) <= usual else "is high" if mean > 0 else "is low"
+        return "is typical" if abs(mean) <= usual else "is high" if mean > 0 else "is low"
 
     def _numbers(self, edge: Edge) -> list[str]:
         numbers = {"strength": edge.strength, "confidence": edge.confidence}

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterable
 
 import numpy as np
@@ -21,6 +22,8 @@ def take_pictures(world: World, episode: Episode, boundaries: Iterable[int]) -> 
     if not world.adapter.renders or "rgb_array" not in core.metadata.get("render_modes", ()):
         return {}
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to standard output
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or SDL complains of having no screen
     wanted = {*boundaries, *range(0, len(episode), -(-len(episode) // _PLAYBACK_PICTURES))}
     actions = world.adapter.to_env_actions(episode.actions)
     pictures = {}

@@ -34,11 +34,13 @@ class Graph:
     frames: list[FrameGraph]
     exact: bool
 
-    def descendants(self, frame: int, action: str) -> Iterator[tuple[int, set[str]]]:
+    def descendants(
+        self, frame: int, action: str, *, through_actions: bool
+    ) -> Iterator[tuple[int, set[str]]]:
         """(k, the states at frame k's stop that the action leads to), for as long as it has any."""
         reached = {action}
         for k in range(frame, len(self.frames)):
-            if k > frame:
+            if k > frame and through_actions:
                 reached |= {a for a, found in self.frames[k].causes.items() if reached & set(found)}
             reached = {s for s, found in self.frames[k].parents.items() if reached & set(found)}
             if not reached:

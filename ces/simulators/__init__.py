@@ -1,13 +1,11 @@
 """Roll an env forward in batches. `open_simulator` picks an engine and checks it."""
 
-import numpy as np
-
 from ces.envs.custom import Custom
 from ces.envs.world import World
 from ces.episode import Episode
 from ces.errors import InputError, notify
 from ces.simulators.base import Simulator
-from ces.simulators.check import describe_miss, replay_steps
+from ces.simulators.check import describe_miss, is_sound, replay_steps
 from ces.simulators.stock import StockSimulator
 
 
@@ -16,9 +14,7 @@ def open_simulator(world: World, episode: Episode, engine: str = "auto") -> Simu
     tolerance, custom = world.adapter.replay_tolerance, isinstance(world.adapter, Custom)
     stock = StockSimulator(world)
     replay = replay_steps(stock, episode)
-    missed = replay.misses.max(axis=1) > tolerance
-    # Contacts upset single steps even of a sound adapter. Each frame reports its own replay error.
-    if missed.mean() > 0.25 if custom else (np.median(replay.misses, axis=0) > tolerance).any():
+    if not is_sound(replay, episode, tolerance):
         remedy = (
             "set_state must restore all that the next step depends on, on the unwrapped env, and "
             "noise must come from env.np_random"
@@ -26,7 +22,7 @@ def open_simulator(world: World, episode: Episode, engine: str = "auto") -> Simu
             else "Use the env, arguments and wrappers that the episode was recorded with"
         )
         raise InputError(f"{describe_miss(replay, episode, tolerance)}. {remedy}")
-    if custom and missed.any():
+    if custom and replay.misses.max() > tolerance:
         notify(f"{describe_miss(replay, episode, tolerance)}; does set_state miss some state?")
     if engine == "gymnasium":
         return stock
@@ -35,7 +31,7 @@ def open_simulator(world: World, episode: Episode, engine: str = "auto") -> Simu
     fault = f"no compiled engine covers {world.id} with these arguments and wrappers"
     if kernel is not None:
         replay = replay_steps(kernel, episode)
-        if (np.median(replay.misses, axis=0) <= tolerance).all():
+        if is_sound(replay, episode, tolerance):
             return kernel
         fault = f"on the compiled engine, {describe_miss(replay, episode, tolerance)}"
     if engine == "compiled":

@@ -9,6 +9,7 @@ from ces.simulators.base import Simulator
 from ces.variables import differences, spreads
 
 _STEPS = 32
+_FEW = 0.2
 _ROUNDING = 8 * np.finfo(np.float32).eps  # observations are often single precision
 
 
@@ -38,6 +39,14 @@ def replay_steps(simulator: Simulator, episode: Episode) -> Replay:
     spread = spreads(variables, episode.states)
     misses = gaps / np.where(spread > 0, spread, 1) * [v.settable for v in variables]
     return Replay(steps, replayed, misses)
+
+
+def is_sound(replay: Replay, episode: Episode, tolerance: float) -> bool:
+    """Whether so few steps miss that the frames' own replay errors can be left to tell of them."""
+    if all(variable.settable for variable in episode.state_variables):
+        return bool(np.mean(replay.misses.max(axis=1) > tolerance) <= _FEW)
+    # Contacts can't be set, so steps on the ground miss even under a sound adapter.
+    return bool((np.median(replay.misses, axis=0) <= tolerance).all())
 
 
 def describe_miss(replay: Replay, episode: Episode, tolerance: float) -> str:

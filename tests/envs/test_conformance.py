@@ -1,0 +1,104 @@
+"""Every built-in env passes the same tests, on the stock engine."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import ces
+from ces.envs import ADAPTERS
+from ces.envs.world import class_path
+from ces.pipeline import open_subject
+from ces.recording import record_episode
+from ces.simulators import open_simulator
+from ces.variables import differences, spreads
+from tests.toys import balance, drive, restless, swing_up
+
+CASES = [
+    ("LunarLanderContinuous-v3", {}, None),
+    ("LunarLander-v3", {"enable_wind": True, "gravity": -5.0}, None),
+    ("CartPole-v1", {}, balance),
+    ("Pendulum-v1", {}, swing_up),
+    ("MountainCar-v0", {}, None),
+    ("MountainCarContinuous-v0", {}, None),
+    ("Acrobot-v1", {}, None),
+    ("Taxi-v4", {}, drive),
+    ("Taxi-v4", {"is_rainy": True, "fickle_passenger": True}, drive),
+    ("InvertedPendulum-v5", {}, None),
+    ("Hopper-v5", {}, None),
+    ("GeneratedWorld-v1", {}, None),
+]
+
+
+def open_case(env_id, kwargs, agent):
+    kwargs = {**kwargs, "max_episode_steps": 40}
+    agent = agent or restless(ces.envs.open_env(env_id, env_kwargs=kwargs).env)
+    return open_subject(agent, env_id, kwargs)
+
+
+@pytest.fixture(params=CASES, ids=lambda case: case[0], scope="module")
+def recorded(request):
+    world, policy = open_case(*request.param)
+    return world, policy, record_episode(world, policy, 1)
+
+
+def test_every_adapter_has_a_case():
+    assert {class_path(type(open_case(*case)[0].env.unwrapped)) for case in CASES} == set(ADAPTERS)
+
+
+def test_states_and_observations_convert_both_ways(recorded):
+    world, _, episode = recorded
+    observations = world.adapter.to_observations(episode.states)
+    assert np.allclose(observations[0], world.make().reset(seed=1)[0], atol=1e-6)
+    again = world.adapter.to_observations(world.adapter.to_states(observations))
+    assert np.allclose(again, observations, atol=1e-6)
+
+
+def test_a_rollout_from_a_snapshot_reproduces_the_record(recorded):
+    world, _, episode = recorded
+    start, stop = len(episode) // 3, min(len(episode), len(episode) // 3 + 10)
+    ends = open_simulator(world, episode, "gymnasium").rollout(
+        episode, start, episode.states[[start]], episode.actions[None, start:stop], np.zeros(1, int)
+    )
+    gaps = differences(episode.state_variables, ends.states[0], episode.states[stop])
+    assert (np.abs(gaps) <= 0.02 * spreads(episode.state_variables, episode.states)).all()
+
+
+def test_a_rollout_starts_from_the_state_it_is_given(recorded):
+    world, _, episode = recorded
+    ends = open_simulator(world, episode, "gymnasium").rollout(
+        episode, 0, episode.states[[0, -2]], episode.actions[None, :1], np.zeros(2, int)
+    )
+    assert not np.allclose(*ends.states)
+
+
+def test_a_branch_under_the_same_policy_is_the_episode_itself(recorded):
+    world, policy, episode = recorded
+    branches = open_simulator(world, episode, "gymnasium").branch(
+        episode, 2, 1, len(episode) - 2, lambda step, rows, states: episode.actions[[step]]
+    )
+    assert branches.states[0].tolist() == episode.states[2:].tolist()
+    assert branches.rewards[0].tolist() == episode.rewards[2:].tolist()
+    assert np.allclose(policy(episode.states[:-1]), episode.actions, atol=1e-3)
+
+
+def test_it_can_be_explained_and_stored(recorded, tmp_path):
+    world, policy, episode = recorded
+    ces.save(episode, tmp_path / "episode.npz")
+    small = {"background": 3, "background_episodes": 2, "max_frames": 2, "effect_swaps": 2}
+    settings = ces.Settings(engine="gymnasium", search="screened", candidates=2, **small)
+    stored = ces.load(tmp_path / "episode.npz")
+    explanation = ces.explain(
+        policy.agent, world, episode=stored, settings=settings, pictures=False
+    )
+    assert explanation.boundaries[-1] == len(episode)
+    assert all(list(frame.causes) == explanation.actions for frame in explanation.frames)
+    assert explanation.outcome in str(explanation)
+
+
+def test_acrobot_survives_a_huge_speed():
+    world, policy = open_case("Acrobot-v1", {}, None)
+    episode = record_episode(world, policy, 0)
+    ends = open_simulator(world, episode, "gymnasium").rollout(
+        episode, 0, np.array([[0, 0, 1e9, 1e9]]), episode.actions[None, :1], np.zeros(1, int)
+    )
+    assert abs(ends.states[0, 2]) <= gym.make("Acrobot-v1").unwrapped.MAX_VEL_1
