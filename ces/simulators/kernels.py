@@ -6,6 +6,8 @@ from typing import Any
 
 import numba
 
+from ces.cores import core_count
+
 # Kernels allocate nothing, so they need no reference counts, which cost more than their sums.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
@@ -25,13 +27,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def in_chunks(work: Callable[[slice], None], rows: int, chunk: int) -> None:
-    """Call `work` on each run of `chunk` rows, on up to NUMBA_NUM_THREADS threads.
+    """Call `work` on each run of `chunk` rows, with a thread for each core allowed.
 
     The threads end with the call. Numba's own pool would outlive it, and break forked workers.
     """
     parts = [slice(first, min(first + chunk, rows)) for first in range(0, rows, chunk)]
-    threads = min(numba.config.NUMBA_NUM_THREADS, len(parts))
-    if threads <= 1:
+    threads = min(core_count(), len(parts)) if len(parts) > 1 else 1
+    if threads == 1:
         for part in parts:
             work(part)
         return

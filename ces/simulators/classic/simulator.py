@@ -14,14 +14,17 @@ from ces.simulators.kernels import in_chunks
 if TYPE_CHECKING:
     from ces.envs import World
 
-_STEPS_A_CHUNK = 100_000  # a millisecond or more: enough to pay for a thread
+_STEPS_A_CHUNK = 400_000  # a millisecond or so: enough to pay for a thread
 
 
 class ClassicSimulator:
     name = "compiled"
 
     def __init__(self, system: int, constants: Sequence[float]) -> None:
-        self._system = system, np.array(constants, float)
+        self._system = (
+            system,
+            tuple(np.resize(np.array(constants, float), dynamics.CONSTANTS).tolist()),
+        )
 
     def rollout(
         self,
@@ -34,14 +37,14 @@ class ClassicSimulator:
         past_end: bool = False,
     ) -> Endpoints:
         ends, ended = np.array(states, float, order="C"), np.zeros(len(states), np.int64)
-        plans, plan_of = np.array(plans[..., 0], float, order="C"), np.array(plan_of, np.int64)
+        plans, plan_of = np.require(plans[..., 0], float, "CW"), np.array(plan_of, np.int64)
         rewards = np.empty(len(ends))
 
         def work(rows: slice) -> None:
             batch = ends[rows], plans, plan_of[rows], bool(past_end), ended[rows], rewards[rows]
-            dynamics.advance(*self._system, *batch)
+            dynamics.advance(*self._system, *batch, np.zeros(1, dynamics.BLOCK))
 
-        in_chunks(work, len(ends), max(16, _STEPS_A_CHUNK // max(1, plans.shape[1])))
+        in_chunks(work, len(ends), max(256, _STEPS_A_CHUNK // max(1, plans.shape[1])))
         return Endpoints(ends, ended != 1)
 
     def branch(
@@ -50,14 +53,14 @@ class ClassicSimulator:
         now = np.tile(episode.states[start].astype(float), (count, 1))
         states, rewards = np.repeat(now[:, None], steps + 1, axis=1), np.zeros((steps, count))
         ended, lengths = np.zeros((2, count), np.int64)
-        actions, own = np.zeros((count, 1)), np.arange(count)
+        actions, own, scratch = np.zeros((count, 1)), np.arange(count), np.zeros(1, dynamics.BLOCK)
         for step in range(steps):
             rows = np.flatnonzero(ended == 0)
             if not len(rows):
                 states[:, step + 1 :] = now[:, None]
                 break
             actions[rows] = controller(start + step, rows, now[rows])
-            dynamics.advance(*self._system, now, actions, own, False, ended, rewards[step])
+            dynamics.advance(*self._system, now, actions, own, False, ended, rewards[step], scratch)
             states[:, step + 1] = now
             lengths[rows] += 1
         return Branches(states, rewards.T, lengths)
@@ -85,13 +88,13 @@ _TRACK = "min_position max_position max_speed goal_position goal_velocity"
 
 def mountain_car(world: "World") -> ClassicSimulator:
     env: Any = world.env.unwrapped
-    car = env.force, env.gravity, -1, 1
+    car = env.force, env.gravity, 1, -1, 1
     return ClassicSimulator(dynamics.MOUNTAIN_CAR, (*car, *_read(env, _TRACK)))
 
 
 def continuous_car(world: "World") -> ClassicSimulator:
     env: Any = world.env.unwrapped
-    car = env.power, 0.0025, env.min_action, env.max_action
+    car = env.power, 0.0025, 0, env.min_action, env.max_action
     return ClassicSimulator(dynamics.MOUNTAIN_CAR_CONTINUOUS, (*car, *_read(env, _TRACK)))
 
 

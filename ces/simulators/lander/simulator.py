@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.envs.box2d import lunar_lander
 
-from ces.envs.lander import UNITS, legs_of, shaping
+from ces.envs.lander import shaping
 from ces.envs.noise import noise_state
 from ces.episode import Episode
 from ces.simulators.base import Branches, Controller, Endpoints
 from ces.simulators.kernels import in_chunks
 from ces.simulators.lander import parts, stepping
-from ces.simulators.lander.contacts import UNKNOWN
 from ces.simulators.lander.impulses import LANES, new_lanes
+from ces.simulators.lander.snapshots import craft_at, ground_of
 
 if TYPE_CHECKING:
     from ces.envs import World
@@ -62,9 +62,10 @@ class LanderSimulator:
         *,
         past_end: bool = False,
     ) -> Endpoints:
-        ends, valid = np.array(states, float, order="C"), np.empty(len(states), bool)
-        powers, plan_of = self._powers(plans), np.array(plan_of, np.int64)
-        craft = _craft(episode, start)
+        powers = self._powers(plans)
+        ends, plan_of, back = _distinct(states, powers, plan_of)
+        valid = np.empty(len(ends), bool)
+        craft = craft_at(episode, start)
         scene = self._scene(episode, start, plans.shape[1])
 
         def work(rows: slice) -> None:
@@ -73,12 +74,12 @@ class LanderSimulator:
             valid[rows] = (fleet["fate"] == parts.FLYING) | (fleet["steps"] > 1)
 
         in_chunks(work, len(ends), _CHUNK)
-        return Endpoints(ends, valid)
+        return Endpoints(ends[back], valid[back])
 
     def branch(
         self, episode: Episode, start: int, count: int, steps: int, controller: Controller
     ) -> Branches:
-        fleet, scratch = _copies(_craft(episode, start), count), _scratch()
+        fleet, scratch = _copies(craft_at(episode, start), count), _scratch()
         scene = self._scene(episode, start, steps)
         now = np.tile(episode.states[start].astype(float), (count, 1))
         states = np.repeat(now[:, None], steps + 1, axis=1)
@@ -105,7 +106,7 @@ class LanderSimulator:
         powers = actions.astype(np.float32).clip(-1, 1).astype(float, order="C")
         main, side = powers[..., 0], powers[..., 1]
         main[...] = (main > 0) * (main + 1) / 2
-        side *= np.abs(side) > 0.5
+        side[np.abs(side) <= 0.5] = 0
         return powers
 
     def _scene(self, episode: Episode, start: int, steps: int) -> tuple[Any, ...]:
@@ -118,8 +119,30 @@ class LanderSimulator:
         phase = 0.01 * (episode.hidden[start, :2] + np.arange(steps)[:, None])
         gusts = np.tanh(np.sin(2 * phase) + np.sin(np.pi * phase)) * self._wind
         if episode.seed not in self._grounds:
-            self._grounds[episode.seed] = _ground(episode.seed)
+            self._grounds[episode.seed] = ground_of(episode.seed)
         return np.hstack([scatter, gusts]), self._gravity, self._grounds[episode.seed]
+
+
+def _distinct(
+    states: np.ndarray, powers: np.ndarray, plan_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The states and plans of the rollouts that differ, and which of those each row equals.
+
+    Plans that stay in the engines' dead zones are all alike, as most are after touchdown.
+    """
+    firsts: dict[bytes, int] = {}
+    same_plan = np.array(
+        [firsts.setdefault(p.tobytes(), i) for i, p in enumerate(powers)], np.int64
+    )
+    plan_of = same_plan[plan_of]
+    rows = np.column_stack([states[:, :6], plan_of])
+    # Equal rows end up side by side, several times faster than by sorting on every column.
+    order = np.argsort((rows * np.sqrt([2, 3, 5, 7, 11, 13, 17])).sum(axis=1))
+    new = np.ones(len(rows), bool)
+    new[1:] = np.diff(rows[order], axis=0).any(axis=1)
+    kept, back = order[new], np.empty_like(order)
+    back[order] = np.cumsum(new) - 1
+    return np.array(states[kept], float, order="C"), plan_of[kept], back
 
 
 def _scratch() -> tuple[np.ndarray, np.ndarray]:
@@ -128,68 +151,3 @@ def _scratch() -> tuple[np.ndarray, np.ndarray]:
 
 def _copies(craft: np.ndarray, count: int) -> np.ndarray:
     return np.tile(craft.view(np.uint8), count).view(parts.CRAFT)  # records copy field by field
-
-
-def _ground(seed: int) -> np.ndarray:
-    """(11,) EDGE: the terrain that Gymnasium draws from this seed, then the floor."""
-    env = lunar_lander.LunarLander()
-    env.reset(seed=seed)
-    ends = np.array([polygon[:2] for polygon in env.sky_polys] + [[(0, 0), (20, 0)]], float)
-    ground = np.zeros(len(ends), parts.EDGE)
-    ground["ax"], ground["ay"], ground["bx"], ground["by"] = ends.reshape(-1, 4).T
-    dx, dy = (ends[:, 1] - ends[:, 0]).T
-    ground["nx"], ground["ny"] = np.array([-dy, dx]) / np.hypot(dx, dy)
-    ground["friction"] = np.sqrt([0.1] * (len(ends) - 1) + [0.2])
-    ground["top"] = ends[..., 1].max(axis=1)
-    return ground
-
-
-def _craft(episode: Episode, start: int) -> np.ndarray:
-    """(1,) CRAFT: all that the episode holds at this step, apart from the hull's motion."""
-    craft = parts.blank_craft()
-    for body, leg in zip(craft["bodies"][0, 1:], legs_of(episode.hidden[start]), strict=True):
-        for name, value in leg._asdict().items():
-            if name in (
-                "x",
-                "y",
-                "angle",
-                "vx",
-                "vy",
-                "spin",
-                "flag",
-                "hinge_x",
-                "hinge_y",
-                "stop",
-                "spring",
-            ):
-                body[name] = value
-        body["cos"], body["sin"], body["limit"] = (
-            np.cos(leg.angle),
-            np.sin(leg.angle),
-            np.sign(leg.stop),
-        )
-        if leg.touching:
-            body["edges"], body["count"] = UNKNOWN, 1
-            point = body["points"][0]
-            point["key"], point["support"], point["drag"] = UNKNOWN, leg.support, leg.friction
-    craft["still"] = _steps_still(episode, start)
-    return craft
-
-
-def _steps_still(episode: Episode, start: int) -> int:
-    """Box2D hides its sleep timer, so count back through the recorded velocities."""
-    for step in range(start, 0, -1):
-        _, _, vx, vy, angle, spin = episode.states[step, :6] / UNITS
-        hull = complex(vx, vy) * np.exp(-1j * angle)  # in hull axes, as the legs are
-        motions = [(hull, spin)] + [
-            (
-                hull
-                + 1j * spin * complex(leg.x, leg.y - parts.HULL_CENTRE)
-                + complex(leg.vx, leg.vy),
-                spin + leg.spin,
-            )
-            for leg in legs_of(episode.hidden[step])
-        ]
-        if any(abs(v) > stepping.REST_SPEED or abs(w) > stepping.REST_SPIN for v, w in motions):
-            return start - step
-    return start

@@ -1,0 +1,59 @@
+"""Compiled classic control against a loop over Gymnasium's own step."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ces.envs import World, open_env
+from ces.policy import Policy
+from ces.recording import record_episode
+from ces.simulators import open_simulator
+from ces.variables import differences
+from experiments.bench.measure import SEEDS, Measure, seconds
+
+ENVS = ("CartPole-v1", "Pendulum-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Acrobot-v1")
+_ROWS, _STOCK_ROWS, _STEPS = 16_384, 64, 50
+
+
+def _loop(world: World, states: np.ndarray, plans: np.ndarray) -> np.ndarray:
+    """Each state's plan on the bare env, with neither resets nor wrappers to slow it."""
+    env, adapter, ends = world.env.unwrapped, world.adapter, []
+    with warnings.catch_warnings(action="ignore"):  # of steps past the end
+        for state, plan in zip(states, plans, strict=True):
+            adapter.write(env, state, np.empty(0))
+            for action in adapter.to_env_actions(plan):
+                observation = env.step(action)[0]
+            ends.append(adapter.read(env, observation))
+    return np.array(ends)
+
+
+def _compare(env_id: str) -> tuple[float, float, float]:
+    """Seconds a step on Gymnasium and compiled, and their largest gap after one step."""
+    world = open_env(env_id)
+    space = world.env.action_space
+    space.seed(SEEDS[0])
+    random = Policy(lambda batch: np.array([space.sample() for _ in batch]), world)
+    episode = record_episode(world, random, SEEDS[0])
+    rng = np.random.default_rng(SEEDS[0])
+    states = rng.choice(episode.states, _ROWS)
+    plans = rng.choice(episode.actions, (_ROWS, _STEPS))
+    rollout = partial(open_simulator(world, episode, "compiled").rollout, episode, 0, states)
+
+    rows, few = np.arange(_ROWS), slice(_STOCK_ROWS)
+    compiled = seconds(partial(rollout, plans, rows, past_end=True), 5) / _ROWS
+    stock = seconds(partial(_loop, world, states[few], plans[few]), 5) / _STOCK_ROWS
+    ends = rollout(plans[:, :1], rows).states, _loop(world, states, plans[:, :1])
+    gap = np.abs(differences(episode.state_variables, *ends)).max()
+    return stock / _STEPS, compiled / _STEPS, float(gap)
+
+
+def measure() -> Iterator[Measure]:
+    gaps = []
+    for env_id in ENVS:
+        stock, compiled, gap = _compare(env_id)
+        gaps.append(gap)
+        detail = f"{compiled * 1e9:.0f} ns against {stock * 1e6:.1f} µs a step"
+        yield Measure(f"{env_id}, over its loop", stock / compiled, "×", "at least", 200, detail)
+    yield Measure("Their largest gap to Gymnasium in a step", max(gaps), "", "at most", 1e-5)

@@ -1,0 +1,61 @@
+"""A measurement beside its target, and the clocks and gauges that take it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import psutil
+
+LANDER, AGENT, SEEDS = "LunarLanderContinuous-v3", "lander-good", (10_000, 10_001, 10_002)
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    value: float
+    unit: str
+    bound: Literal["at least", "at most"]
+    target: float
+    detail: str = ""
+
+    @property
+    def met(self) -> bool:
+        return self.value >= self.target if self.bound == "at least" else self.value <= self.target
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """Wall time: the best of the repeats, since other programs only ever add to it."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+@contextmanager
+def resident_megabytes() -> Iterator[list[float]]:
+    """Readings, 20 a second, of the memory that this process and its workers hold together."""
+    readings: list[float] = []
+    done, process = threading.Event(), psutil.Process()
+
+    def read() -> None:
+        with suppress(psutil.NoSuchProcess):  # a worker has just ended
+            family = [process, *process.children(recursive=True)]
+            readings.append(sum(member.memory_info().rss for member in family) / 1e6)
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            read()
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield readings
+    finally:
+        done.set()
+        watcher.join()
+        read()
