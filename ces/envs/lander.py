@@ -36,7 +36,7 @@ class Leg(NamedTuple):
     stop: float
     spring: float
     support: float
-    friction: float
+    drag: float
 
 
 def legs_of(hidden: np.ndarray) -> list[Leg]:
@@ -155,5 +155,5 @@ def _read_leg(hull: Any, body: Any) -> Leg:
         stop=joint.GetReactionTorque(1.0),
         spring=joint.GetMotorTorque(1.0),
         support=sum(point.normalImpulse for point in points),
-        friction=sum(point.tangentImpulse for point in points),
+        drag=sum(point.tangentImpulse for point in points),
     )

@@ -8,6 +8,8 @@ from ces.episode import Episode
 from ces.simulators.lander import parts, stepping
 from ces.simulators.lander.contacts import UNKNOWN
 
+_COPIED = ("x", "y", "angle", "vx", "vy", "spin", "flag", "hinge_x", "hinge_y", "stop", "spring")
+
 
 def ground_of(seed: int) -> np.ndarray:
     """(11,) EDGE: the terrain that Gymnasium draws from this seed, then the floor."""
@@ -27,14 +29,14 @@ def craft_at(episode: Episode, start: int) -> np.ndarray:
     """(1,) CRAFT: all that the episode holds at this step, apart from the hull's motion."""
     craft = parts.blank_craft()
     for body, leg in zip(craft["bodies"][0, 1:], legs_of(episode.hidden[start]), strict=True):
-        for name in set(leg._fields) & set(body.dtype.names):
+        for name in _COPIED:
             body[name] = getattr(leg, name)
         body["cos"], body["sin"] = np.cos(leg.angle), np.sin(leg.angle)
         body["limit"] = np.sign(leg.stop)
         if leg.touching:
             body["edges"], body["count"] = UNKNOWN, 1
             point = body["points"][0]
-            point["key"], point["support"], point["drag"] = UNKNOWN, leg.support, leg.friction
+            point["key"], point["support"], point["drag"] = UNKNOWN, leg.support, leg.drag
     craft["still"] = _steps_still(episode, start)
     return craft
 
