@@ -4,16 +4,16 @@ import numpy as np
 
 from ces.frames.cost import squared_error
 
-SHARE = 0.03
+SHARE = 0.015
 """A frame must remove this share of the episode's squared error."""
-NOISE_MARGIN = 2.0
+NOISE_MARGIN = 3.0
 
 
 def automatic_penalty(series: np.ndarray) -> float:
     """(T, columns) -> c_D = max(SHARE × the error of one frame, what a split gains from noise).
 
     Both terms grow with the square of the actions, so the frames don't depend on their scale.
-    The second is Σσ² + 2 ln T × max σ², with each column's noise σ² taken from its step-to-step
+    The second is Σσ² + 3 ln T × max σ², with each column's noise σ² taken from its step-to-step
     changes: about the most that the best split of pure noise removes.
     """
     if len(series) < 2:

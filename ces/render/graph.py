@@ -36,9 +36,9 @@ def causal_graph(explanation: Explanation) -> Figure:
     band_height = (max(layout.lanes.values()) + 3.4) * LANE
     top = MARGIN + height_of(head) + 4
     bottom = top + len(bands) * band_height
-    figure, axes = sheet(width, bottom + height_of(foot) + 42)
+    figure, axes = sheet(width, bottom + height_of(foot) + 32)
     write(axes, MARGIN, MARGIN, head)
-    left = MARGIN + 10 + min(max(measure(name, 8.5, True) for name in layout.lanes), 96)
+    left = MARGIN + 10 + min(max(measure(n, 8.5, True) for n in ["frame", *layout.lanes]), 96)
     column = (width - left - MARGIN - 8) / per_band
     for row, frames in enumerate(bands):
         grid = Affine2D().translate(-frames[0], 1.5).scale(column, LANE)
@@ -58,7 +58,9 @@ def _draw_grid(axes: Axes, layout: Layout, frames: range, grid: Affine2D, room: 
         if doubtful or index % 2:
             colour = CAUTION_WASH if doubtful else WASH
             axes.add_patch(
-                Rectangle((index, -1.4), 1, depth + 2, fc=colour, transform=on_grid, zorder=0)
+                Rectangle(
+                    (index, -1.4), 1, depth + 2, fc=colour, ec="w", transform=on_grid, zorder=0
+                )
             )
         label = f"{index + 1} ⚠" if doubtful else str(index + 1)
         axes.text(

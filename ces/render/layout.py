@@ -1,13 +1,14 @@
 """The causal graph on a grid, for the figure and the page alike.
 
-Each variable has a lane, with the actions on top. A column stands for each boundary, and a frame's
-actions sit halfway between its two columns.
+Each variable has a lane: the states in the middle, and the actions above and below, where their
+edges cross least. A column stands for each boundary, and a frame's actions sit between its two.
 """
 
 from dataclasses import dataclass
 
 from ces.explanation import Edge, Explanation
 from ces.render.palette import FAINT, action_colour
+from ces.render.pieces import is_mixed
 
 Key = tuple[str, int]
 """A state and the index of a boundary, or an action and the index of a frame."""
@@ -51,8 +52,13 @@ class Layout:
         named = {name for name, _ in self.nodes}
         self.states = [name for name in explanation.states if name in named]
         self.unused = [name for name in explanation.states if name not in named]
-        self.lanes = {name: float(i) for i, name in enumerate(explanation.actions)}
-        self.lanes |= {name: len(self.colours) + 0.5 + i for i, name in enumerate(self.states)}
+        half = (len(explanation.actions) + 1) // 2
+        above, below = explanation.actions[:half], explanation.actions[half:]
+        self.lanes = {
+            name: i + 0.5 * (i >= half) + 0.5 * (name in below)
+            for i, name in enumerate([*above, *self.states, *below])
+        }
+        self._inner = {above[-1], *below[:1]}
 
     def place(self, key: Key) -> tuple[float, float]:
         """(column, lane)."""
@@ -60,8 +66,13 @@ class Layout:
         return index + 0.5 * (name in self.colours), self.lanes[name]
 
     def curve(self, link: Link, inset: float) -> list[tuple[float, float]]:
-        """A cubic Bézier's four points. It stops `inset` columns short of an action's centre."""
+        """A cubic Bézier's four points. An action's shape reaches `inset` columns to each side."""
         (x0, y0), (x1, y1) = self.place(link.source), self.place(link.target)
+        if link.target[0] in self._inner:
+            return [(x0, y0), (x0 + 0.3, y0), (x1 - 0.06, (2 * y0 + y1) / 3), (x1 - 0.06, y1)]
+        if link.source[0] in self._inner:
+            return [(x0 + 0.06, y0), (x0 + 0.06, (y0 + 2 * y1) / 3), (x1 - 0.3, y1), (x1, y1)]
+        # An outer action is reached from its side, past the actions in between.
         x0 += inset * (link.source[0] in self.colours)
         x1 -= inset * (link.target[0] in self.colours)
         return [(x0, y0), ((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1), (x1, y1)]
@@ -75,6 +86,8 @@ class Layout:
         """What the action did, in a few characters."""
         name, index = action
         conduct = self.explanation.frames[index].conduct[name]
+        if is_mixed(conduct):
+            return "mixed"
         if conduct.ramp:
             arrow = "↗" if conduct.ramp[1] > conduct.ramp[0] else "↘"
             return f"{arrow} {self.explanation.describe(name, conduct.ramp[1])}"

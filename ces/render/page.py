@@ -9,6 +9,7 @@ from PIL import Image
 from ces.explanation import Explanation
 from ces.narrative import story
 from ces.render import svg
+from ces.render.emphasis import emphasise
 from ces.render.markup import fill
 from ces.render.pictures import Album
 
@@ -40,6 +41,7 @@ def explanation_page(explanation: Explanation, detail: str = "normal") -> str:
         "explanation.js",
         explanation=explanation,
         story=told,
+        emphasise=emphasise,
         steps=steps,
         trails=trails,
         whole=whole,

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -24,7 +25,7 @@ class Album:
         sample = _evenly(self.steps, 24)
         stack = np.stack([self._pixels(step) for step in sample])
         # Pictures of a standstill count once, or a lander at rest would pass for scenery.
-        moved = [_changed(a, b).mean() for a, b in zip(stack, stack[1:], strict=False)]
+        moved = [_changed(a, b).mean() for a, b in pairwise(stack)]
         distinct = stack[[True, *(share >= max(moved) / 4 for share in moved)]]
         self._scenery = np.sort(distinct, axis=0)[len(distinct) // 2]
 
@@ -35,9 +36,9 @@ class Album:
         earlier = _evenly([step for step in self.steps if start <= step <= last], ghosts + 1)[:-1]
         if subject.mean() < MOVING_CAMERA:
             for order, step in enumerate(earlier):
-                ghost, opacity = self._pixels(step), 0.3 + 0.25 * order / ghosts
+                ghost, opacity = self._pixels(step), 0.25 + 0.3 * order / ghosts
                 where = _changed(ghost, self._scenery) & ~subject
-                picture[where] = opacity * ghost[where] + (1 - opacity) * picture[where]
+                picture[where] = opacity * ghost[where] + (1 - opacity) * self._scenery[where]
         return Image.fromarray(picture.astype(np.uint8))
 
     def _open(self, step: int) -> Image.Image:

@@ -1,10 +1,11 @@
 """What an action is said to do in each frame: hold a value, or follow a line."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ces.explanation import Explanation
+from ces.explanation import Conduct, Explanation
 from ces.grouping import Grouping
 from ces.variables import Variable
 
@@ -35,13 +36,21 @@ def grouped_pieces(
     return list(pieces.values())
 
 
+def is_mixed(conduct: Conduct) -> bool:
+    """Whether a discrete action's commonest label is too rare to stand for its frame."""
+    return conduct.mix is not None and max(conduct.mix.values(), default=0) < 2 / 3
+
+
 def explained_pieces(explanation: Explanation, action: str) -> list[Piece]:
     """One piece for each run of frames in which the explanation says the same of the action."""
     pieces: list[Piece] = []
     for frame in explanation.frames:
         conduct = frame.conduct[action]
+        if is_mixed(conduct):
+            continue
         ends = conduct.ramp or (conduct.value, conduct.value)
-        start = pieces.pop().start if pieces and pieces[-1][2:] == ends else frame.start
+        continues = pieces and pieces[-1][1:] == (frame.start, *ends)
+        start = pieces.pop().start if continues else frame.start
         pieces.append(Piece(start, frame.stop, *ends))
     return pieces
 
@@ -49,4 +58,4 @@ def explained_pieces(explanation: Explanation, action: str) -> list[Piece]:
 def runs(values: np.ndarray) -> list[Piece]:
     """(T,) -> the stretches in which a discrete action stays the same."""
     edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
-    return [Piece(a, b, values[a], values[a]) for a, b in zip(edges, edges[1:], strict=False)]
+    return [Piece(a, b, values[a], values[a]) for a, b in pairwise(edges)]

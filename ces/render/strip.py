@@ -1,33 +1,21 @@
 """The comic strip: a timeline of the actions, then one panel for each frame."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
-from PIL import Image
 
 from ces.explanation import Explanation
-from ces.narrative import Scene, Story, story
+from ces.narrative import story
 from ces.render.curves import draw_explained, number_frames
-from ces.render.palette import CAUTION, INK, MUTED, WASH, action_colour
+from ces.render.palette import INK, MUTED, WASH
+from ces.render.panels import SMALL, TEXT, Panel, make_panels
 from ces.render.pictures import Album
 from ces.render.style import WIDTH, style
-from ces.render.typeset import Line, gap, height_of, measure, sheet, shorten, wrap, write
+from ces.render.typeset import Line, Span, gap, height_of, listing, measure, sheet, wrap, write
 
-MOST_PANELS = 36
 MOST_CURVES = 4
 MARGIN, GUTTER, PADDING, HEADING = 12.0, 8.0, 7.0, 20.0
-TEXT, SMALL = 8.5, 7.5
-
-
-@dataclass(frozen=True)
-class Panel:
-    number: str
-    title: str
-    picture: Image.Image | None
-    lines: list[Line]
 
 
 @style()
@@ -38,20 +26,26 @@ def comic_strip(explanation: Explanation, detail: str = "normal") -> Figure:
     columns = 2 if count in (2, 4) else 3 if count < 13 or detail == "full" else 4
     panel_width = (inner - (columns - 1) * GUTTER) / columns
     album = Album(explanation.pictures) if explanation.pictures else None
-    panels = _panels(explanation, told, album, panel_width - 2 * PADDING, detail)
+    panels = make_panels(explanation, told, album, panel_width - 2 * PADDING, detail)
     rows = [panels[i : i + columns] for i in range(0, len(panels), columns)]
     picture_height = panel_width * min(album.size[1] / album.size[0], 0.75) if album else 0.0
     heights = [HEADING + picture_height + max(height_of(p.lines) for p in r) + 12 for r in rows]
 
     head = _head(explanation, inner)
-    notes = [*told.preamble]
-    if album:
-        notes.append("A picture shows its frame's last step, with earlier ones faded.")
-    foot = [line for note in notes for line in wrap(note, inner, SMALL, MUTED)]
+    notes = ["A picture shows its frame's last step, with earlier ones faded."] if album else []
+    if any(act.effects for scene in told.scenes for act in scene.acts):
+        notes.append("An arrow marks an effect of the action above it.")
+    # The notes go in the last row's empty places if it has any, and otherwise underneath.
+    taken = len(panels) % columns * (panel_width + GUTTER)
+    foot = []
+    for note in [" ".join(notes), *told.preamble]:
+        foot += [*listing(note, inner - taken - PADDING, SMALL, MUTED), gap(5 if taken else 1)]
+    if taken:
+        heights[-1] = max(heights[-1], height_of(foot))
     curves = [_curve_height(explanation, name) for name in explanation.actions[:MOST_CURVES]]
     timeline = MARGIN + height_of(head) + 18
     y = timeline + sum(curves) + 5 * len(curves) + 20
-    height = y + sum(heights) + GUTTER * len(rows) + height_of(foot) + MARGIN
+    height = y + sum(heights) + GUTTER * len(rows) + (4 if taken else height_of(foot) + MARGIN)
     figure, axes = sheet(width, height)
     write(axes, MARGIN, MARGIN, head)
     _draw_timeline(figure, explanation, timeline, curves)
@@ -60,7 +54,10 @@ def comic_strip(explanation: Explanation, detail: str = "normal") -> Figure:
             x = MARGIN + column * (panel_width + GUTTER)
             _draw_panel(figure, axes, panel, (x, y, panel_width, row_height), picture_height)
         y += row_height + GUTTER
-    write(axes, MARGIN, y, foot)
+    if taken:
+        write(axes, MARGIN + taken + PADDING, y - GUTTER - heights[-1] + 4, foot)
+    else:
+        write(axes, MARGIN, y, foot)
     return figure
 
 
@@ -72,45 +69,6 @@ def _head(explanation: Explanation, width: float) -> list[Line]:
         f"{explanation.method} preset"
     )
     return [*wrap(title, width, 14, bold=True, most=2), *wrap(facts, width, 9, MUTED, most=2)]
-
-
-def _panels(
-    explanation: Explanation, told: Story, album: Album | None, width: float, detail: str
-) -> list[Panel]:
-    scenes = list(enumerate(told.scenes, 1))
-    hidden = scenes[MOST_PANELS - 7 : -5] if len(scenes) >= MOST_PANELS else []
-    panels = []
-    for number, scene in scenes:
-        if not hidden or not hidden[0][0] <= number <= hidden[-1][0]:
-            picture = album.trail(scene.start, scene.stop) if album else None
-            lines = _scene_lines(scene, width, detail == "full", album is None)
-            panels.append(Panel(str(number), scene.title, picture, lines))
-        elif number == hidden[0][0]:
-            stop = hidden[-1][1].stop
-            text = f"Frames {number} to {hidden[-1][0]} are told in the text and on the page."
-            picture = album.trail(scene.start, stop) if album else None
-            panels.append(Panel("…", f"Steps {scene.start}-{stop}", picture, wrap(text, width)))
-    picture = album.trail(0, explanation.boundaries[-1], ghosts=16) if album else None
-    title = "The whole episode" if album else "The end"
-    return [*panels, Panel("", title, picture, wrap(told.ending, width, TEXT, most=14))]
-
-
-def _scene_lines(scene: Scene, width: float, full: bool, pictureless: bool) -> list[Line]:
-    lines = []
-    if scene.state and (full or pictureless):
-        lines += [*wrap(f"From {scene.state}", width, SMALL, MUTED, most=14), gap(4)]
-    for index, act in enumerate(scene.acts):
-        lines += wrap(act.doing, width, TEXT, action_colour(index), bold=True)
-        lines += wrap(act.because, width, TEXT, most=14)
-        if full:
-            lines += wrap(" ".join(act.directions), width, SMALL, MUTED, most=14)
-        if act.effects:
-            lines += [gap(1), *wrap(f"→ {'; '.join(act.effects)}", width, SMALL, MUTED)]
-        lines.append(gap(5))
-    for note in scene.notes:
-        warning = note.startswith("Caution")
-        lines += wrap("⚠ " * warning + note, width, SMALL, CAUTION if warning else MUTED)
-    return lines if scene.notes else lines[:-1]
 
 
 def _curve_height(explanation: Explanation, action: str) -> float:
@@ -149,8 +107,7 @@ def _draw_panel(
         middle = x + PADDING + badge / 2
         axes.text(middle, y + 12.8, panel.number, size=SMALL, c="w", weight="bold", ha="center")
         indent = badge + 5
-    title = shorten(panel.title, width - 2 * PADDING - indent, TEXT, bold=True)
-    write(axes, x + PADDING + indent, y + 4.6, [Line(title, TEXT, bold=True)])
+    write(axes, x + PADDING + indent, y + 4.6, [Line([Span(panel.title, bold=True)], TEXT)])
     if panel.picture:
         frame = _add_axes(figure, x + 0.5, y + HEADING, width - 1, picture_height)
         frame.imshow(np.asarray(panel.picture))

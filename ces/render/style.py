@@ -20,6 +20,7 @@ RC: dict[str, Any] = {
     "text.parse_math": False,  # a variable may be called "$x$"
     "font.family": "DejaVu Sans",
     "font.size": 9,
+    "text.hinting": "no_hinting",  # so that text is as wide as `typeset` measures it
     "text.color": INK,
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.edgecolor": RULE,

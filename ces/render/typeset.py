@@ -1,7 +1,10 @@
 """Measuring and wrapping text, which matplotlib leaves to its callers. Lengths are in points."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,21 +12,22 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from ces.render.palette import INK
+from ces.render.style import style
 
 LEADING = 1.36
 
 
-@dataclass(frozen=True)
-class Line:
+class Span(NamedTuple):
+    """A few words in one style, kept on one line unless they fill most of it."""
+
     text: str
-    size: float = 8.5
     colour: str = INK
     bold: bool = False
-    indent: float = 0.0
 
-    @property
-    def height(self) -> float:
-        return self.size * LEADING
+
+class Line(NamedTuple):
+    spans: list[Span]
+    size: float
 
 
 def sheet(width: float, height: float) -> tuple[Figure, Axes]:
@@ -44,6 +48,7 @@ def measure(text: str, size: float, bold: bool = False) -> float:
 
 
 @lru_cache(maxsize=4096)
+@style()
 def _advance(character: str, bold: bool) -> float:
     """The room that a character takes between two others, at a size of 1."""
     font = FontProperties(family="DejaVu Sans", weight="bold" if bold else "normal", size=100)
@@ -72,42 +77,49 @@ def wrap(
     colour: str = INK,
     *,
     bold: bool = False,
-    indent: float = 0.0,
     most: int = 8,
 ) -> list[Line]:
+    return flow([Span(word, colour, bold) for word in text.split()], width, size, most=most)
+
+
+def listing(text: str, width: float, size: float, colour: str) -> list[Line]:
+    """Lines that break after commas, so that a name stays with its value."""
+    return flow([Span(t, colour) for t in re.split("(?<=[,;:]) ", text)], width, size, most=16)
+
+
+def flow(spans: Iterable[Span], width: float, size: float, *, most: int = 8) -> list[Line]:
     """At most `most` lines that fit the width. An ellipsis marks whatever was cut."""
-    room = width - indent
-    rows: list[str] = []
-    for whole in plain(text).split():
-        word = shorten(whole, room, size, bold)
-        if rows and measure(f"{rows[-1]} {word}", size, bold) <= room:
-            rows[-1] += f" {word}"
-        else:
-            rows.append(word)
-    if len(rows) > most:
-        rows[most - 1 :] = [rows[most - 1].rpartition(" ")[0] + " …"]
-    return [Line(row, size, colour, bold, indent) for row in rows]
+    lines: list[Line] = []
+    used = width
+    for text, colour, bold in spans:
+        whole = plain(text)
+        for part in [whole] if 0 < measure(whole, size, bold) <= 0.7 * width else whole.split():
+            word = shorten(part, width, size, bold)
+            used += measure(f" {word}", size, bold)
+            if used > width:
+                lines.append(Line([], size))
+                used = measure(word, size, bold)
+            lines[-1].spans.append(Span(word, colour, bold))
+    if len(lines) > most:
+        lines[most - 1].spans[-1] = Span("…")
+    return lines[:most]
 
 
 def gap(height: float) -> Line:
-    return Line("", height / LEADING)
+    return Line([], height / LEADING)
 
 
 def height_of(lines: list[Line]) -> float:
-    return sum(line.height for line in lines)
+    return LEADING * sum(line.size for line in lines)
 
 
-def write(axes: Axes, x: float, y: float, lines: list[Line]) -> float:
-    """Set the lines below (x, y), and return the y under them."""
-    for line in lines:
-        if line.text:
-            axes.text(
-                x + line.indent,
-                y + line.size,
-                line.text,
-                size=line.size,
-                color=line.colour,
-                weight="bold" if line.bold else "normal",
-            )
-        y += line.height
-    return y
+def write(axes: Axes, x: float, y: float, lines: list[Line]) -> None:
+    """Set the lines below and to the right of (x, y)."""
+    for spans, size in lines:
+        left = x
+        for (colour, bold), alike in groupby(spans, lambda span: (span.colour, span.bold)):
+            text = " ".join(span.text for span in alike)
+            weight = "bold" if bold else "normal"
+            axes.text(left, y + size, text, size=size, color=colour, weight=weight)
+            left += measure(f"{text} ", size, bold)
+        y += LEADING * size
