@@ -39,7 +39,8 @@ class GeneratedWorld(gym.Env):
         state[plan.twin] = state[plan.twinned] + 0.1 * state[plan.twin]
         state[plan.mode] = rng.integers(MODES)
         self.state, self.clock = state * plan.units, 0
-        self.switches = np.array([12, 24, 36]) + rng.integers(-4, 5, 3)
+        # Four frames of 4 steps or more, and otherwise of any lengths.
+        self.switches = np.sort(rng.integers(0, STEPS - 15, 3)) + np.array([4, 8, 12])
         return self.state.copy(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:

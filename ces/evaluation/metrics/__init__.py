@@ -1,0 +1,58 @@
+"""The measures. Each gives a few related metrics of `ces.evaluation.catalogue`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ces.errors import InputError
+from ces.evaluation.judge import Entry, Judge, Measure
+from ces.evaluation.metrics import (
+    attribution,
+    brevity,
+    closed_loop,
+    interventions,
+    replays,
+    similarity,
+    truth,
+    xrl,
+)
+
+MEASURES: dict[str, Measure] = {
+    "size": brevity.size,
+    "sufficiency": interventions.sufficiency,
+    "necessity": interventions.necessity,
+    "replay": replays.replay_error,
+    "effects": replays.effects,
+    "effects_stock": replays.effects_on_stock,
+    "shap": attribution.agreement,
+    "fidelity": closed_loop.fidelity,
+    "stability": similarity.stability,
+    "step_stability": similarity.step_stability,
+    "boundaries": similarity.boundary_stability,
+    "randomisation": similarity.randomisation,
+    "recovery": truth.recovery,
+    "faults": truth.faults,
+    "plausibility": truth.plausibility,
+    "xrl": xrl.xrl_bench,
+}
+
+Row = dict[str, Any]
+
+
+def require_measures(names: Iterable[str]) -> list[str]:
+    """The names, once each and in the dictionary's order."""
+    names = [names] if isinstance(names, str) else list(names)
+    if unknown := [name for name in names if name not in MEASURES]:
+        raise InputError(f"unknown measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
+    return [name for name in MEASURES if name in names]
+
+
+def measure(name: str, judge: Judge, entries: Sequence[Entry]) -> list[list[Row]]:
+    """For each entry, a row of metric, value, total and count for each metric that is defined."""
+    return [
+        [
+            {"metric": metric, "value": total / count, "total": total, "count": count}
+            for metric, (total, count) in readings.items()
+            if count
+        ]
+        for readings in MEASURES[name](judge, entries)
+    ]

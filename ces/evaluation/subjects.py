@@ -1,0 +1,133 @@
+"""Agents whose causes are known: generated worlds, Gymnasium's controller, and planted faults."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ces.agents import load_agent
+from ces.envs.blueprints import Blueprint, draw_blueprint
+from ces.envs.generated import ENV_ID, true_boundaries
+from ces.episode import Episode
+
+BatchAgent = Callable[[np.ndarray], np.ndarray]
+Truth = Callable[[Episode, int, int], np.ndarray]
+"""(episode, start, stop) -> (targets, sources): the edges that can exist in that frame."""
+_X, _Y, _VX, _VY, _ANGLE, _SPIN = range(6)
+_MAIN, _SIDE = range(2)
+
+
+class Fault(NamedTuple):
+    """An action that leans on a sensor it should not read, or else ignores one that it needs."""
+
+    action: int
+    sensor: int
+    leans: bool
+
+
+@dataclass(frozen=True)
+class Known:
+    causes: Truth | None = None
+    parents: Truth | None = None
+    boundaries: Callable[[Episode], list[int]] | None = None
+    planted: Fault | None = None
+    absent: tuple[Fault, ...] = ()
+    """Faults that this agent does not have: finding one is a false alarm."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    agent: BatchAgent
+    env: str
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    known: Known | None = None
+
+
+def heuristic(observations: np.ndarray) -> np.ndarray:
+    """Gymnasium's continuous lander controller, for batches. A test holds the two equal."""
+    x, y, vx, vy, angle, spin, *legs = np.asarray(observations, float).T
+    flying = (legs[0] == 0) & (legs[1] == 0)
+    turn = flying * (0.5 * ((0.5 * x + vx).clip(-0.4, 0.4) - angle) - spin)
+    hover = flying * 0.5 * (0.55 * np.abs(x) - y) - 0.5 * vy
+    return np.stack([20 * hover - 1, -20 * turn], axis=1).clip(-1, 1)
+
+
+def leaning(agent: BatchAgent, fault: Fault, centre: float, spread: float) -> BatchAgent:
+    """The agent with 0.6·tanh((sensor − centre) / spread) added to one action, within ±1."""
+
+    def altered(observations: np.ndarray) -> np.ndarray:
+        actions = np.array(agent(observations), float)
+        actions[:, fault.action] += 0.6 * np.tanh((observations[:, fault.sensor] - centre) / spread)
+        return actions.clip(-1, 1)
+
+    return altered
+
+
+def ignoring(agent: BatchAgent, fault: Fault) -> BatchAgent:
+    """The agent with one action computed as if one sensor were stuck at zero."""
+
+    def altered(observations: np.ndarray) -> np.ndarray:
+        stuck = np.array(observations)
+        stuck[:, fault.sensor] = 0
+        actions = np.array(agent(observations), float)
+        actions[:, fault.action] = agent(stuck)[:, fault.action]
+        return actions
+
+    return altered
+
+
+def open_subject(name: str) -> Subject:
+    """heuristic or generated-K, each also with -leans or -ignores; generated-K-discrete; or else
+    a released agent, of which nothing is known.
+    """
+    if found := re.fullmatch(r"heuristic(?:-(leans|ignores))?", name):
+        known = Known(_heuristic_causes)
+        sound = Subject(name, heuristic, "LunarLanderContinuous-v3", known=known)
+        faults = Fault(_SIDE, _VY, leans=True), Fault(_SIDE, _VX, leans=False)
+        return _alter(sound, known, found[1], faults, centre=-0.2, spread=0.2)
+    if found := re.fullmatch(r"generated-(\d+)(?:-(leans|ignores|discrete))?", name):
+        kwargs: dict[str, Any] = {"index": int(found[1]), "discrete": found[2] == "discrete"}
+        plan = draw_blueprint(**kwargs)
+        known = Known(partial(_causes, plan), partial(_parents, plan), true_boundaries)
+        sound = Subject(name, plan.controller, ENV_ID, kwargs, known)
+        if plan.discrete:
+            return sound
+        faults = Fault(0, plan.distractor, leans=True), Fault(0, plan.twinned, leans=False)
+        return _alter(sound, known, found[2], faults, 0.0, 0.6 * plan.units[plan.distractor])
+    agent = load_agent(name)
+    return Subject(name, agent, str(agent.env_id), agent.env_kwargs)
+
+
+def _alter(
+    sound: Subject,
+    known: Known,
+    how: str | None,
+    faults: tuple[Fault, Fault],
+    centre: float,
+    spread: float,
+) -> Subject:
+    lean, ignore = faults
+    if how == "leans":
+        agent = leaning(sound.agent, lean, centre, spread)
+        return replace(sound, agent=agent, known=Known(planted=lean))
+    if how == "ignores":
+        return replace(sound, agent=ignoring(sound.agent, ignore), known=Known(planted=ignore))
+    return replace(sound, known=replace(known, absent=faults))
+
+
+def _heuristic_causes(episode: Episode, start: int, stop: int) -> np.ndarray:
+    reads = np.ones((2, 8), bool)
+    reads[_MAIN, [_VX, _ANGLE, _SPIN]] = reads[_SIDE, [_Y, _VY]] = False
+    return reads
+
+
+def _causes(plan: Blueprint, episode: Episode, start: int, stop: int) -> np.ndarray:
+    return plan.causes(episode.states[start:stop])
+
+
+def _parents(plan: Blueprint, episode: Episode, start: int, stop: int) -> np.ndarray:
+    return plan.parents(stop - start)
