@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ces.envs.noise import read_noise
@@ -15,30 +15,28 @@ from ces.policy import Policy
 from ces.progress import track
 from ces.seeding import generator
 from ces.settings import MAX_STEPS, Settings
-from ces.variables import encode_all
+from ces.stratification import stratified_rows
 
 BACKGROUND_SEEDS = range(1_000, 10_000)
 """Apart from both the development seeds (below) and the publication seeds (above)."""
+_LOCKSTEP = 32
 
 
 def record_episode(world: World, policy: Policy, seed: int) -> Episode:
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     adapter, core = world.adapter, world.env.unwrapped
-    observations, states, hidden, noise, steps = [], [], [], [], []
-    for observation, step in _play(world, policy, int(seed)):
-        observations.append(observation)
-        states.append(adapter.read(core, observation))
+    tape, states, hidden, noise = _Tape(world.env, int(seed)), [], [], []
+    for _ in _play(policy, [tape]):
+        states.append(adapter.read(core, tape.observations[-1]))
         hidden.append(adapter.read_hidden(core))
         noise.append(read_noise(core))
-        steps.append(step)
     # Interventions build observations from states, so the two must say the same.
-    if not np.allclose(adapter.to_observations(np.array(states)), observations, 1e-4, 1e-5):
+    if not np.allclose(adapter.to_observations(np.array(states)), tape.observations, 1e-4, 1e-5):
         raise InputError(
             f"a wrapper changes the observations of {world.id}; move that step into the agent, or "
             "pass set_state(env.unwrapped, observation) to undo it"
         )
-    actions, rewards, ended = zip(*steps[1:], strict=True)
     return Episode(
         env=world.id,
         env_kwargs=world.kwargs,
@@ -46,11 +44,11 @@ def record_episode(world: World, policy: Policy, seed: int) -> Episode:
         state_variables=adapter.states,
         action_variables=adapter.actions,
         states=np.array(states),
-        actions=adapter.to_actions(np.array(actions)),
-        rewards=np.array(rewards, float),
+        actions=adapter.to_actions(np.array(tape.actions)),
+        rewards=np.array(tape.rewards),
         hidden=np.array(hidden),
         noise=np.array(noise, np.uint64),
-        terminated=bool(ended[-1]),
+        terminated=tape.terminated,
     )
 
 
@@ -74,11 +72,17 @@ def record_pool(
     seeds = [
         s for s in generator("pool", seed).permutation(BACKGROUND_SEEDS).tolist() if s != avoid
     ]
-    runs = []
-    for episode_seed in track(seeds[:episodes], "Recording the background"):
-        observations, steps = zip(*_play(world, policy, episode_seed), strict=True)
-        states = world.adapter.to_states(np.array(observations[:-1]))
-        runs.append((states, world.adapter.to_actions(np.array([step[0] for step in steps[1:]]))))
+    # Side by side, episodes share each call to the network. That needs envs that are surely alike,
+    # and an agent whose answer does not depend on its batch.
+    together = min(episodes, _LOCKSTEP) if world.reproducible and policy.digest else 1
+    envs, runs = [world.env] + [world.make() for _ in range(together - 1)], []
+    for first in track(range(0, episodes, together), "Recording the background"):
+        tapes = list(map(_Tape, envs, seeds[first:episodes]))
+        for _ in _play(policy, tapes):
+            pass
+        for tape in tapes:
+            states = world.adapter.to_states(np.array(tape.observations[:-1]))
+            runs.append((states, world.adapter.to_actions(np.array(tape.actions))))
     return _pool(world, runs)
 
 
@@ -87,17 +91,7 @@ def draw_background(pool: Background, settings: Settings) -> Background:
     size, count = len(pool.pool_states), settings.background
     if settings.background_sampling == "uniform" or size <= count:
         return replace(pool, rows=rng.choice(size, count, replace=size < count))
-    points = np.column_stack(
-        [
-            encode_all(pool.state_variables, pool.pool_states),
-            encode_all(pool.action_variables, pool.pool_actions),
-        ]
-    )
-    spread = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
-    # Rounded, so that a change of unit can't reorder ties.
-    points = ((points - points.mean(axis=0)) / spread).round(4)
-    cells = _split(points, np.arange(size), count)
-    return replace(pool, rows=rng.permutation([rng.choice(np.sort(cell)) for cell in cells]))
+    return replace(pool, rows=stratified_rows(pool, count, rng))
 
 
 def make_background(
@@ -109,18 +103,6 @@ def make_background(
         episodes, seed = settings.background_episodes, settings.background_seed
         pool = record_pool(world, policy, episodes, seed, avoid=episode.seed)
     return draw_background(pool, settings)
-
-
-def _split(points: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:
-    """Cut the rows into `count` cells of equal size, each time across the widest column."""
-    if count == 1:
-        yield rows
-        return
-    widest = points[rows].var(axis=0).round(3).argmax()
-    rows = rows[np.argsort(points[rows, widest], kind="stable")]
-    cut = len(rows) * (count // 2) // count
-    yield from _split(points, rows[:cut], count // 2)
-    yield from _split(points, rows[cut:], count - count // 2)
 
 
 def _pool(world: World, runs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Background:
@@ -136,36 +118,58 @@ def _pool(world: World, runs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Backgr
     )
 
 
-def _play(world: World, policy: Policy, seed: int) -> Iterator[tuple[np.ndarray, Any]]:
-    """Each observation, with the (action, reward, terminated) that led to it; None at first."""
-    episode = f" of the episode with seed {seed}"
-    try:
-        observation = np.array(world.env.reset(seed=seed)[0])
-    except Exception as error:
-        raise InputError(
-            f"env.reset(seed={seed}) raised {type(error).__name__}: {error}"
-        ) from error
-    if observation.shape != world.env.observation_space.shape or not np.isfinite(observation).all():
-        raise InputError(
-            f"env.reset(seed={seed}) must give (observation, info), with finite numbers of shape "
-            f"{world.env.observation_space.shape}, but the observation at step 0 is {observation}"
-        )
-    yield observation, None
-    for t in range(MAX_STEPS):
-        action = world.adapter.to_env_actions(policy.act(observation[None].copy(), t, episode))[0]
+class _Tape:
+    """One episode as it is played, with the env's answers checked."""
+
+    def __init__(self, env: gym.Env, seed: int) -> None:
+        self.env, self.seed = env, seed
+        self.actions: list[np.ndarray] = []
+        self.rewards: list[float] = []
+        self.terminated = self.over = False
         try:
-            raw, reward, terminated, truncated, _ = world.env.step(action.copy())
-            observation, reward = np.array(raw), float(reward)
+            first = np.array(env.reset(seed=seed)[0], env.observation_space.dtype)
         except Exception as error:
             raise InputError(
-                f"the env raised {type(error).__name__} at step {t}{episode}: {error}"
+                f"env.reset(seed={seed}) raised {type(error).__name__}: {error}"
             ) from error
-        if not math.isfinite(observation.sum() + reward):
-            raise InputError(f"the env gave NaN or infinity at step {t}{episode}")
-        yield observation, (action, reward, terminated)
-        if terminated or truncated:
+        if first.shape != env.observation_space.shape or not np.isfinite(first).all():
+            raise InputError(
+                f"env.reset(seed={seed}) must give (observation, info), with finite numbers of "
+                f"shape {env.observation_space.shape}, but the observation at step 0 is {first}"
+            )
+        self.observations = [first]
+
+    def step(self, action: np.ndarray) -> None:
+        try:
+            raw, reward, terminated, truncated, _ = self.env.step(action.copy())
+            observation = np.array(raw)
+            self.rewards.append(float(reward))
+        except Exception as error:
+            name = type(error).__name__
+            raise InputError(f"the env raised {name} {self._place}: {error}") from error
+        if not math.isfinite(observation.sum() + self.rewards[-1]):
+            raise InputError(f"the env gave NaN or infinity {self._place}")
+        self.observations.append(observation)
+        self.actions.append(action)
+        self.terminated, self.over = bool(terminated), bool(terminated or truncated)
+
+    @property
+    def _place(self) -> str:
+        return f"at step {len(self.actions)} of the episode with seed {self.seed}"
+
+
+def _play(policy: Policy, tapes: list[_Tape]) -> Iterator[None]:
+    """Play the episodes to their ends, pausing at the start and after each step."""
+    context = f" of the episode with seed {tapes[0].seed}" if len(tapes) == 1 else " of an episode"
+    yield
+    for t in range(MAX_STEPS):
+        actions = policy.act(np.array([tape.observations[-1] for tape in tapes]), t, context)
+        for tape, action in zip(tapes, policy.adapter.to_env_actions(actions), strict=True):
+            tape.step(action)
+        yield
+        if not (tapes := [tape for tape in tapes if not tape.over]):
             return
     raise InputError(
-        f"the episode with seed {seed} runs past the limit of {MAX_STEPS:,} steps; end it sooner "
-        "with gymnasium.wrappers.TimeLimit, or the env argument max_episode_steps"
+        f"the episode with seed {tapes[0].seed} runs past the limit of {MAX_STEPS:,} steps; end it "
+        "sooner with gymnasium.wrappers.TimeLimit, or the env argument max_episode_steps"
     )

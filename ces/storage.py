@@ -110,7 +110,7 @@ def save_episode(episode: Episode, path: Path) -> None:
 
 def load_episode(path: Path) -> Episode:
     header, arrays = _read(path, "episode", EPISODE_FORMAT, _EpisodeHeader, _EPISODE_ARRAYS)
-    episode, steps = Episode(**header, **arrays), arrays["rewards"].size
+    episode, steps = Episode(**header | arrays), arrays["rewards"].size
     _require_sound(
         path,
         steps > 0
@@ -130,7 +130,7 @@ def save_background(background: Background, path: Path) -> None:
 
 def load_background(path: Path) -> Background:
     header, arrays = _read(path, "background", BACKGROUND_FORMAT, _Variables, _BACKGROUND_ARRAYS)
-    background, size = Background(**header, **arrays), arrays["last"].size
+    background, size = Background(**header | arrays), arrays["last"].size
     _require_sound(
         path,
         _fits(background.pool_states, size, background.state_variables)
@@ -182,7 +182,7 @@ def _variables(source: Episode | Background) -> dict[str, Any]:
 
 def _read(
     path: Path, kind: str, version: int, model: type[BaseModel], names: tuple[str, ...]
-) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+) -> tuple[dict[str, Any], dict[str, Any]]:
     header, arrays = read_arrays(path, kind, version)
     _require_sound(
         path,
