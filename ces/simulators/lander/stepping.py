@@ -66,7 +66,7 @@ def _observe(craft: Record, state: np.ndarray) -> None:
 def _begin(
     craft: Record, powers: np.ndarray, weather: np.ndarray, gravity: float, ground: np.ndarray
 ) -> bool:
-    """Apply the step's forces and find its contacts. True if there are any."""
+    """Apply the step's forces and find its contacts. True if it needs the iterative solver."""
     hull = craft.bodies[0]
     if not (craft.bodies[1].flag or craft.bodies[2].flag):
         gust = weather[craft.gusts]
@@ -75,18 +75,19 @@ def _begin(
     scatter = weather[craft.steps]
     px, py, twist = thrust(hull.cos, hull.sin, powers[0], powers[1], scatter[0], scatter[1])
     push(hull, px, py, twist)
-    points = 0
+    loaded = False
     for body in craft.bodies:
         body.vy += gravity * STEP_SECONDS
         collide(body, ground)
-        points += body.count
+        loaded |= body.count > 0
     for k in range(1, 3):
         leg = craft.bodies[k]
         bend = leg.side * (leg.angle - hull.angle)
         limit = leg.side * ((bend <= FOLDED) - (bend >= SPLAYED))
         if limit != leg.limit:
             leg.limit, leg.stop = limit, 0.0
-    return points > 0
+        loaded |= abs(leg.spin - hull.spin) > 2  # knocked too hard for its motor to stop it
+    return loaded
 
 
 @helper
@@ -136,7 +137,7 @@ def _compile(sources: str) -> Any:
         seats[:] = -1
         waiting, last = 0, elapsed + plans.shape[1]
         while True:
-            used = 0
+            used, seated = 0, False
             for lane in range(LANES):
                 row = seats[lane]
                 if row >= 0:
@@ -161,7 +162,8 @@ def _compile(sources: str) -> Any:
                     join(craft)
                     _finish(craft, ground)
                 seats[lane] = row
-            if not used:
+                seated |= row >= 0
+            if not seated:
                 return
             solve(lanes, used)
 

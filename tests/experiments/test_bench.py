@@ -1,0 +1,50 @@
+"""The benchmark's plumbing. Its timings are for `make bench` to judge, not a test."""
+
+import csv
+import subprocess
+import sys
+from importlib import import_module
+
+import numpy as np
+
+from experiments.bench.__main__ import report
+from experiments.bench.measure import Measure, resident_megabytes
+from experiments.bench.sections import SECTIONS
+
+
+def bench(*arguments):
+    command = [sys.executable, "-m", "experiments.bench", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_every_section_imports():
+    assert all(callable(import_module(f"experiments.bench.{name}").measure) for name in SECTIONS)
+
+
+def test_a_missed_target_is_shown_and_stored(tmp_path, capsys):
+    results = [
+        ("a", Measure("Fast", 1234.5, "×", "at least", 1500, "why")),
+        ("b", Measure("Small", 1234.5, "MB", "at most", 1500)),
+    ]
+    report(results, tmp_path / "bench.csv", markdown=True)
+    assert capsys.readouterr().out.splitlines()[2:4] == [
+        "| Fast | 1,234× | at least 1,500× | NO | why |",
+        "| Small | 1,234 MB | at most 1,500 MB | yes |  |",
+    ]
+    rows = csv.DictReader((tmp_path / "bench.csv").read_text("utf-8").splitlines())
+    assert [(row["value"], row["met"]) for row in rows] == [("1234.5", "False"), ("1234.5", "True")]
+
+
+def test_the_gauge_sees_memory_in_use():
+    with resident_megabytes() as before:
+        pass
+    with resident_megabytes() as during:
+        held = np.ones(10_000_000)
+    assert max(during) - max(before) > 0.9 * held.nbytes / 1e6
+
+
+def test_a_section_runs_by_name_and_an_unknown_one_is_refused(tmp_path):
+    assert "KernelCPD" in bench("frames", "--out", tmp_path / "bench.csv").stdout
+    refusal = bench("landre")
+    assert refusal.returncode == 2
+    assert "no section 'landre'; choose from lander" in refusal.stderr
