@@ -102,7 +102,7 @@ def _named(path: Path, found: list[Column], wanted: list[str]) -> list[Column]:
             names = ", ".join(column.name for column in found)
             raise InputError(f"{path} has no column {name!r}; its columns are {names}")
         if len(matches) > 1 and matches[0].name.casefold() == name.casefold():
-            raise InputError(f"{path} has {len(matches)} columns called {name!r}; rename one")
+            raise InputError(f"{path} has {len(matches)} columns that match {name!r}; rename one")
         if any(match in chosen for match in matches):
             raise InputError(f"--columns names {name!r} twice")
         chosen += matches
@@ -118,7 +118,7 @@ def _likely_actions(path: Path, found: list[Column]) -> list[Column]:
         raise InputError(f"{path} has only step or time columns; name an action with --columns")
     for column in found:
         if column not in chosen:
-            reason = "a step or time column" if column in clocks else "text"
+            reason = "a step or time column" if column in clocks else "it holds no numbers"
             notify(f"left out {column.name!r} as {reason}; --columns chooses the actions")
         elif len(column.values) > 2 and (np.diff(column.values) > 0).all():
             notify(f"took {column.name!r} for an action, though it only rises; see --columns")

@@ -1,4 +1,4 @@
-"""The two post-processing steps of the thesis's section 3.3.3, and the limit on a frame's length."""
+"""The post-processing of the thesis's section 3.3.3, and the limit on a frame's length."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -93,6 +93,6 @@ def split(
 def _solutions(
     content: bytes, steps: int, most: int, solver: str, seed: int
 ) -> tuple[list[int], ...]:
-    """Boundaries for 1 to `most` frames. They don't depend on c_D, so a sweep over it reuses them."""
+    """Boundaries for 1 to `most` frames. c_D plays no part, so a sweep over it reuses them."""
     series = np.frombuffer(content).reshape(steps, -1)
     return tuple(fit(series, k, solver=solver, seed=seed).boundaries for k in range(1, most + 1))

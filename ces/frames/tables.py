@@ -13,6 +13,7 @@ import numpy as np
 from ces.errors import InputError, notify
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MISSING = re.compile(r"[-+]?(nan|inf)|#?n/?a|null|none|#\S+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -44,7 +45,7 @@ class Column:
 
 
 def read_table(path: Path, content: bytes, wanted: Sequence[str]) -> list[Column]:
-    """Every column that holds anything. `wanted` helps to tell the header from the lines near it."""
+    """Every column that holds anything. `wanted` tells the header from the lines near it."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -81,10 +82,10 @@ def _split(path: Path, text: str) -> tuple[str, Rows]:
     separator = next(usual, " " if spaced else ",")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
-        rows = {reader.line_num: [cell.strip() for cell in cells] for cells in reader}
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: not a table ({error})") from None
-    return separator, {line: cells for line, cells in rows.items() if any(cells)}
+    return separator, {line: row for line, row in rows if any(row) and not row[0].startswith("```")}
 
 
 def _find_header(path: Path, rows: Rows, wanted: Sequence[str]) -> tuple[list[str], Rows]:
@@ -97,12 +98,12 @@ def _find_header(path: Path, rows: Rows, wanted: Sequence[str]) -> tuple[list[st
     numbers = [sum(_is_number(c) for i, c in enumerate(rows[n]) if i in numeric) for n in lines]
     # Titles may hold a number or two; the header is the last line with none before a full row.
     full = numbers.index(max(numbers)) if numeric else 1
-    above = [i for i in range(full) if not numbers[i]]
+    above = [i for i in range(full) if not (numbers[i] or _all_missing(rows[lines[i]]))]
     above = above or ([0] if _numbers_its_columns(list(rows.values())) else [])
     if not above:
         return [], rows
     candidates = [_names(rows[lines[i]]) for i in reversed(above)]
-    header = max(candidates, key=lambda names: sum(_is_wanted(n, wanted) for n in names if wanted))
+    header = max(candidates, key=lambda names: sum(_is_wanted(n, wanted) for n in names if n))
     data = {}
     for line in lines[above[-1] + 1 :]:
         first = rows[line][0].lower().rstrip(":")
@@ -117,6 +118,10 @@ def _find_header(path: Path, rows: Rows, wanted: Sequence[str]) -> tuple[list[st
     # A lone title above a table without a header names nothing.
     titled = len(list(filter(None, header))) == 1 and len(numeric) > 2
     return [] if titled else header, data
+
+
+def _all_missing(cells: list[str]) -> bool:
+    return all(_MISSING.fullmatch(cell) for cell in cells if cell)
 
 
 def _numbers_its_columns(rows: list[list[str]]) -> bool:

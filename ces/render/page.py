@@ -13,18 +13,21 @@ from ces.render.emphasis import emphasise
 from ces.render.markup import fill
 from ces.render.pictures import Album
 
-PLAYBACK_BYTES = 2_400_000
-MOST_TRAILS = 48
-"""With these two the pictures stay under 5 MB, after base64 has added its third."""
+PLAYBACK_BYTES = 2_000_000
+TRAIL_CHARACTERS = 1_400_000
+"""With these two the pictures stay well under 5 MB, after base64 has added its third."""
 
 
 def explanation_page(explanation: Explanation, detail: str = "normal") -> str:
     """One offline HTML file. Without scripts it still shows all but playback and lighting."""
     told, steps = story(explanation, detail), explanation.boundaries[-1]
-    trails, whole = [], None
+    trails: list[str] = []
+    whole = None
     if explanation.pictures:
         album = Album(explanation.pictures)
-        trails = [_webp(album.trail(f.start, f.stop)) for f in explanation.frames[:MOST_TRAILS]]
+        for frame in explanation.frames:
+            if sum(map(len, trails)) < TRAIL_CHARACTERS:
+                trails.append(_webp(album.trail(frame.start, frame.stop)))
         whole = _webp(album.trail(0, steps, ghosts=16))
     describe, trajectory = explanation.describe, explanation.trajectory
     series = [*zip(*trajectory.states, strict=True), *zip(*trajectory.actions, strict=True)]

@@ -53,7 +53,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
 def style() -> Iterator[None]:
     """Our settings in place of the user's, with mathtext off. It also works as a decorator."""
     with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", r"Glyph \d+")
         yield
 
 

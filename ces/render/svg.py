@@ -50,7 +50,7 @@ def curve(explanation: Explanation, action: int) -> dict[str, Any]:
 def graph(explanation: Explanation) -> dict[str, Any]:
     """Nodes, links and action buttons in pixels. A button lists the nodes and links it lights."""
     layout, count = Layout(explanation), len(explanation.frames)
-    column = min(max(950 // count, 116), 280)
+    column = min(max(950 // count, 116), 236)
     actions = [(name, index) for index in range(count) for name in explanation.actions]
     longest = max(measure(layout.label(key), 12) for key in actions)
     pill = round(min(max(longest + 10, 52), 0.66 * column))
@@ -77,14 +77,16 @@ def graph(explanation: Explanation) -> dict[str, Any]:
             "label": shorten(layout.label(key), pill - 4, 11),
             "colour": layout.colours[name],
             "solid": key in layout.nodes and explanation.frames[index].conduct[name].on_path,
-            "nodes": sorted(ids[member] for member in causes | effects),
-            "links": links,
+            "causes": sorted(ids[member] for member in causes),
+            "effects": sorted(ids[member] for member in effects),
+            "links": [i for i in links if layout.links[i].frame == index],
+            "onward": [i for i in links if layout.links[i].frame > index],
         }
 
+    inset = pill / 2 / column
     paths = [
         "M{} {}C{} {} {} {} {} {}".format(*np.ravel([at(p) for p in layout.curve(link, inset)]))
         for link in layout.links
-        for inset in [pill / 2 / column]
     ]
     return {
         "width": 2 * EDGE + count * column,

@@ -106,15 +106,18 @@ const nothingChosen = one("#choice p");
 
 /** Light one action's causes and effects, or nothing if the index is -1. */
 function choose(index) {
-  for (const element of all(".lit")) element.classList.remove("lit");
+  for (const element of all(".lit")) element.classList.remove("lit", "reached", "onward");
   buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === index));
   canvas.classList.toggle("chosen", index >= 0);
   if (index < 0) return one("#choice").replaceChildren(nothingChosen);
   const button = buttons[index];
   const frame = Math.floor(index / actionCount);
   for (const other of buttons) other.tabIndex = other === button ? 0 : -1;
-  for (const i of JSON.parse(button.dataset.nodes)) nodes[i].classList.add("lit");
-  for (const i of JSON.parse(button.dataset.links)) links[i].classList.add("lit");
+  const listed = (key) => JSON.parse(button.dataset[key]);
+  for (const i of listed("causes")) nodes[i].classList.add("lit");
+  for (const i of listed("effects")) nodes[i].classList.add("lit", "reached");
+  for (const i of listed("links")) links[i].classList.add("lit");
+  for (const i of listed("onward")) links[i].classList.add("lit", "onward");
   canvas.style.setProperty("--lit", button.style.getPropertyValue("--colour"));
   const parts = `.act:nth-child(${(index % actionCount) + 1}), .caution`;
   one("#choice").replaceChildren(...excerpt(frame, parts));
