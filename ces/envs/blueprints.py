@@ -63,7 +63,7 @@ class Blueprint:
     def advance(
         self, states: np.ndarray, actions: np.ndarray, noise: np.ndarray, switch: bool
     ) -> np.ndarray:
-        """states (n, states), actions (n, actions), standard normal noise (states,) -> (n, states)."""
+        """(n, states), (n, actions) and standard normal noise (states,) -> (n, states)."""
         drives = DISCRETE_DRIVES[actions[:, 0].astype(int)] if self.discrete else actions
         columns = np.empty((STATES + DRIVES, len(states)))
         columns[:STATES], columns[STATES:] = (states / self.units).T, drives.T

@@ -15,7 +15,6 @@ from ces.policy import Policy
 from ces.problem import Problem
 from ces.recording import draw_background, make_background
 from ces.seeding import generator
-from ces.settings import Settings
 
 NUDGES = ("nudge 1", "nudge 2", "nudge 3")
 _NUDGE = 0.05  # standard deviations of the background
@@ -78,7 +77,7 @@ def independent(problem: Problem, fresh: Background) -> Problem:
     settings = problem.settings
     settings = settings.replace(background_seed=settings.background_seed + FRESH_SEED + 1)
     source = settings.background_source, settings.background_episodes
-    if source == ("other_episodes", Settings().background_episodes):
+    if source == ("other_episodes", len(np.unique(fresh.last))):
         background = draw_background(fresh, settings)  # saves recording a third pool
     else:
         background = make_background(problem.world, problem.policy, problem.episode, settings)

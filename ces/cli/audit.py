@@ -1,0 +1,45 @@
+"""`ces audit`."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from ces.cli import options
+
+
+def audit(
+    agent: options.Agent,
+    env: options.Env = None,
+    episodes: Annotated[int, Option(metavar="N", help="How many episodes to explain.")] = 10,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The first episode's seed.")] = 0,
+    out: options.OptionalOut = None,
+    measures: Annotated[
+        str | None,
+        Option(metavar="A,B", help="The groups of metrics to compute; see docs/metrics.md."),
+    ] = None,
+    preset: options.Preset = "faithful",
+    engine: options.Engine = None,
+    background: options.BackgroundSize = None,
+    background_seed: options.BackgroundSeed = None,
+    assignments: options.Assignments = None,
+    env_kwargs: options.EnvKwargs = None,
+    set_state: options.SetState = None,
+    names: options.Names = None,
+    trust_pickle: options.TrustPickle = False,
+) -> None:
+    """Explain many episodes of one agent, score them, and sum up what it depends on."""
+    from ces.evaluation.audit import audit as run
+
+    settings = options.parse_settings(preset, engine, background, background_seed, assignments)
+    findings = run(
+        **options.parse_subject(agent, env, env_kwargs, set_state, names, trust_pickle),
+        episodes=episodes,
+        seed=seed,
+        out=out,
+        measures=None if measures is None else measures.replace(",", " ").split(),
+        settings=settings,
+    )
+    print(findings)
+    if out is not None:
+        print(f"Wrote {out / 'audit'}.json, .txt and .html, and each explanation", file=sys.stderr)

@@ -1,0 +1,85 @@
+"""The figures of `ces evaluate`."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ces.evaluation.baselines import BASELINES
+from ces.evaluation.catalogue import METRICS
+from ces.render.palette import INK, PALETTE
+from ces.render.style import style
+from ces.settings import PRESETS
+
+_CURVES = (
+    ("cause_size", "fidelity"),
+    ("cause_size", "cause_sufficiency"),
+    ("parent_size", "parent_sufficiency"),
+)
+_MARKERS = "*Xos^vDP<>"
+
+
+@style()
+def leaderboard_figure(scores: pd.DataFrame, metrics: Sequence[str]) -> Figure:
+    """A column for each group of episodes, and a row for each metric, with 95% intervals."""
+    metrics = [name for name in metrics if name in set(scores["metric"])]
+    groups, methods = scores["group"].unique(), _methods(scores)
+    size = 1.8 + 2.3 * len(groups), 0.3 + len(metrics) * (0.55 + 0.16 * len(methods))
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(metrics), len(groups), squeeze=False)
+    for row, metric in zip(grid, metrics, strict=True):
+        labelled = False
+        for axes, group in zip(row, groups, strict=True):
+            found = scores[(scores["metric"] == metric) & (scores["group"] == group)]
+            if found.empty:
+                axes.set_axis_off()
+                continue
+            places, colours = found["method"].map(methods.index), found["method"].map(_colour)
+            axes.hlines(places, found["low"], found["high"], colors=colours)
+            axes.scatter(found["value"], places, c=colours, s=18, zorder=3)
+            axes.update_datalim([(0, 0), (1, 0)])
+            axes.set_yticks(range(len(methods)), [""] * len(methods) if labelled else methods)
+            axes.set_ylim(len(methods) - 0.4, -0.6)
+            axes.set_title(f"{METRICS[metric].title}, {group}", fontsize=8)
+            axes.tick_params(labelsize=8)
+            labelled = True
+    return figure
+
+
+@style()
+def curves_figure(scores: pd.DataFrame) -> Figure:
+    """Each method cut to 1 to 4 sources a node. A preset has one size, and is one point."""
+    scores = scores[~scores["cut"].isin(list(PRESETS))]
+    groups, methods = scores["group"].unique(), _methods(scores)
+    figure = Figure(figsize=(10.5, 0.8 + 2.5 * len(groups)), layout="constrained")
+    handles = {}
+    for row, group in zip(figure.subplots(len(groups), 3, squeeze=False), groups, strict=True):
+        values = scores[scores["group"] == group].pivot(
+            index=["method", "cut"], columns="metric", values="value"
+        )
+        for axes, (size, metric) in zip(row, _CURVES, strict=True):
+            for method, curve in values[[size, metric]].dropna().groupby("method"):
+                turn = methods.index(method)
+                (handles[method],) = axes.plot(
+                    curve[size],
+                    curve[metric],
+                    color=PALETTE[turn % len(PALETTE)],
+                    marker=_MARKERS[turn % len(_MARKERS)],
+                    markersize=11 if method in PRESETS else 4,
+                    zorder=3 if method in PRESETS else 2,
+                )
+            axes.set_xlabel(METRICS[size].title)
+            axes.set_title(f"{group}: {METRICS[metric].title}", fontsize=8)
+    named = [method for method in methods if method in handles]
+    figure.legend([handles[m] for m in named], named, loc="outside lower center", ncols=5)
+    return figure
+
+
+def _methods(scores: pd.DataFrame) -> list[str]:
+    """Ours in their usual order, then the outsiders."""
+    present = list(scores["method"].unique())
+    return [name for name in dict.fromkeys([*PRESETS, *BASELINES, *present]) if name in present]
+
+
+def _colour(method: str) -> str:
+    return PALETTE[0] if method in PRESETS else INK if method in BASELINES else PALETTE[1]

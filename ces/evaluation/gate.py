@@ -1,0 +1,139 @@
+"""The gate: did the explanations get worse, and did the agent start to depend on something else?"""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ces.errors import InputError
+from ces.evaluation.catalogue import METRICS
+from ces.evaluation.findings import Audit, read_audit
+from ces.evaluation.rules import Rule, parse_rule, read_rules
+from ces.evaluation.statistics import average, interval, paired, resample
+from ces.evaluation.verdict import Change, Comparison, Ruling
+
+SHIFT_MARGIN = 0.25
+"""The share of steps by which an action's dependence on a state may move."""
+
+Source = Audit | str | os.PathLike[str]
+
+
+def compare(
+    baseline: Source,
+    candidate: Source,
+    *,
+    rules: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    margins: Mapping[str, float] | None = None,
+) -> Comparison:
+    """Pair two audits by episode seed. ``print`` the result, or read its `passed`.
+
+    Args:
+        baseline, candidate: Folders that ``ces audit`` wrote, or results of `ces.audit`.
+        rules: Sentences such as "side must not depend on vy", and `Path`s of files of them.
+        margins: Other margins, by metric name; "dependence" is that of the shifts.
+    """
+    old, new = (s if isinstance(s, Audit) else read_audit(Path(s)) for s in (baseline, candidate))
+    _require_comparable(old, new)
+    allowed = _margins(margins or {})
+    demands = _rules(rules, new)
+    changes, lost = _changes(old, new, allowed)
+    keys = sorted({*old.settings, *new.settings})
+    return Comparison(
+        episodes=len(new.runs),
+        agents=(old.agent, new.agent),
+        settings={
+            key: (old.settings.get(key), new.settings.get(key))
+            for key in keys
+            if old.settings.get(key) != new.settings.get(key)
+        },
+        metrics=changes,
+        lost=lost,
+        unpaired=sorted({*old.measures} ^ {*new.measures}),
+        shifts=_shifts(old, new, allowed["dependence"]),
+        rules=[_ruling(rule, new) for rule in demands],
+    )
+
+
+def _require_comparable(old: Audit, new: Audit) -> None:
+    for what, ours, theirs, remedy in (
+        ("envs", old.env, new.env, "audit both in one env"),
+        ("env arguments", old.env_kwargs, new.env_kwargs, "give both the same --env-kwargs"),
+        ("variables", old.states + old.actions, new.states + new.actions, "name them alike"),
+        ("metric versions", old.metric_version, new.metric_version, "audit both with one CES"),
+        ("episode seeds", old.seeds, new.seeds, "give both the same --episodes and --seed"),
+    ):
+        if ours != theirs:
+            if what == "episode seeds":
+                ours, theirs = (f"{len(a.runs)} from {a.seeds[0]}" for a in (old, new))
+            raise InputError(f"the audits have different {what} ({ours} and {theirs}); {remedy}")
+
+
+def _margins(given: Mapping[str, float]) -> dict[str, float]:
+    margins = {name: m.margin for name, m in METRICS.items() if m.margin is not None}
+    for name, margin in given.items():
+        if name != "dependence" and not (name in METRICS and METRICS[name].better):
+            raise InputError(f"{name!r} has no margin; choose dependence, {', '.join(margins)}")
+        if not isinstance(margin, int | float) or math.isnan(margin) or margin < 0:
+            raise InputError(f"the margin of {name} must be a number, 0 or more, not {margin!r}")
+    return {"dependence": SHIFT_MARGIN, **margins, **given}
+
+
+def _rules(
+    rules: Iterable[str | os.PathLike[str]] | str | os.PathLike[str], audit: Audit
+) -> list[Rule]:
+    found = []
+    for rule in [rules] if isinstance(rules, str | os.PathLike) else rules:
+        if isinstance(rule, os.PathLike):
+            found += read_rules(Path(rule), audit.states, audit.actions)
+        else:
+            found.append(parse_rule(rule, audit.states, audit.actions))
+    return found
+
+
+def _changes(
+    old: Audit, new: Audit, margins: Mapping[str, float]
+) -> tuple[list[Change], list[str]]:
+    """Each gated metric's paired change, and those that the candidate no longer has at all."""
+    before, after = old.readings(), new.readings()
+    readings = pd.concat([before.assign(audit="old"), after.assign(audit="new")])
+    pairs = paired(readings[readings["metric"].isin(margins)], column="audit", against="old")
+    changes = []
+    for row in pairs.to_dict("records"):
+        name, better = row["metric"], METRICS[row["metric"]].better
+        worse = -better * row["difference"] > margins[name]
+        sure = max(better * row["low"], better * row["high"]) < 0
+        numbers = (row[key] for key in ("against", "value", "difference", "low", "high"))
+        changes.append(Change._make([name, *numbers, margins[name], bool(worse and sure)]))
+    # A metric of which the baseline itself had only a stray reading may vanish by chance.
+    counts = before["metric"].value_counts()
+    lost = [
+        name
+        for name, margin in margins.items()
+        if counts.get(name, 0) > len(old.runs) / 2
+        and name not in set(after["metric"])
+        and set(old.measures) <= set(new.measures)
+        and math.isfinite(margin)
+    ]
+    return changes, lost
+
+
+def _shifts(old: Audit, new: Audit, margin: float) -> list[Change]:
+    """Every dependence that moved past the margin, largest first."""
+    before, after, weights = old.dependence, new.dependence, resample(np.zeros(len(old.runs)))
+    shifts = []
+    for a, s in np.argwhere(np.abs((after - before).mean(axis=0)) > margin):
+        moved = interval(average((after - before)[:, a, s], 1.0, weights, "mean"))
+        levels = float(before[:, a, s].mean()), float(after[:, a, s].mean())
+        name = f"{new.actions[a]} on {new.states[s]}"
+        shifts.append(Change(name, *levels, *moved, margin, moved.low > 0 or moved.high < 0))
+    return sorted(shifts, key=lambda shift: -abs(shift.difference))
+
+
+def _ruling(rule: Rule, audit: Audit) -> Ruling:
+    shares = audit.dependence[:, audit.actions.index(rule.action), audit.states.index(rule.state)]
+    seeds = [seed for seed, share in zip(audit.seeds, shares, strict=True) if share]
+    share = round(float(shares.mean()), 12)
+    return Ruling(rule.text, share, seeds, failed=not rule.holds(share))
