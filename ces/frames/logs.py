@@ -65,7 +65,7 @@ def _read_arrays(path: Path, content: bytes, wanted: list[str]) -> list[Column]:
             f"{path} is damaged or holds Python objects, which are never unpickled; "
             "save plain numbers with numpy.save"
         ) from error
-    if len(arrays) == 1 and (only := np.asarray(*arrays.values())).dtype.names:
+    if len(arrays) == 1 and (only := np.asarray(next(iter(arrays.values())))).dtype.names:
         arrays = {name: only[name] for name in only.dtype.names}
     actions = [name for name in arrays if name.lower() in ("action", "actions")]
     if actions and not wanted:

@@ -116,7 +116,7 @@ def _draw(
     else:
         steps = np.arange(len(values) + 1)
         axes.plot(steps, [*values, values[-1]], c=colour, alpha=0.45, lw=0.8, ds="steps-post")
-        axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
         axes.margins(y=0.12)
     lines = np.array([[(a, first), (b, last), (np.nan, np.nan)] for a, b, first, last in pieces])
     axes.plot(*lines.reshape(-1, 2).T, color=colour, lw=2.2, solid_capstyle="butt")

@@ -1,5 +1,7 @@
 """The causal graph as a figure, like the thesis's Figure 3.10."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
@@ -52,7 +54,7 @@ def causal_graph(explanation: Explanation) -> Figure:
 
 def _draw_grid(axes: Axes, layout: Layout, frames: range, grid: Affine2D, room: float) -> None:
     on_grid, depth = grid + axes.transData, max(layout.lanes.values())
-    centred = {"transform": on_grid, "ha": "center", "va": "center", "size": 7.5}
+    centred: dict[str, Any] = {"transform": on_grid, "ha": "center", "va": "center", "size": 7.5}
     for index in frames:
         doubtful = layout.explanation.frames[index].replays_badly
         if doubtful or index % 2:
