@@ -54,9 +54,9 @@ class Settings(BaseModel):
     objective: Literal["sufficiency", "shift"] = "sufficiency"
     solver: Literal["exact", "sampler", "joint", "whole_graph"] = "exact"
     explain_every_action: bool = True
-    cause_price: Price = 0.08
-    parent_price: Price = 0.12
-    node_price: Price = 0.01
+    cause_price: Price = 0.12
+    parent_price: Price = 0.13
+    node_price: Price = 0.005
     c_act: Positive = 0.9
     c_effect: Positive = 1.2
     c_g: Positive = 1.4

@@ -1,0 +1,28 @@
+"""Each public Zoo agent is explained by one command."""
+
+import json
+import sys
+
+import pytest
+
+from ces.cli import main
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("ppo/LunarLanderContinuous-v2_1", pytest.approx(298, abs=10)),
+        ("ppo/MountainCar-v0_1", -110),
+        ("ppo/Pendulum-v1_1", pytest.approx(-138.9, abs=0.1)),
+        ("dqn/CartPole-v1_1", 500),
+        ("sac/MountainCarContinuous-v0_1", pytest.approx(95.4, abs=0.1)),
+    ],
+)
+def test_one_command_explains_it(zoo, folder, expected, tmp_path, monkeypatch):
+    arguments = ["explain", str(zoo / folder), "--background", "16", "--out", str(tmp_path)]
+    monkeypatch.setattr(sys, "argv", ["ces", *arguments])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    data = json.loads((tmp_path / "explanation.json").read_text())
+    assert data["return"] == expected
+    assert all(any(frame["causes"].values()) for frame in data["frames"])
