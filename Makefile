@@ -32,7 +32,7 @@ reference: $(INSTALLED)
 	$(BIN)/python -m experiments.reference results/full results/reference
 
 release: $(INSTALLED)
-	$(BIN)/python -m experiments.release results/retrain/agents
+	$(BIN)/python -m experiments.stages.release results/retrain/agents
 
 baseline: $(INSTALLED)
 	$(BIN)/python -m experiments.check --update

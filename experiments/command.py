@@ -1,0 +1,15 @@
+"""The command line of the workflow's small programs."""
+
+import sys
+from collections.abc import Callable
+
+from ces.errors import InputError
+
+
+def run_command(command: Callable[..., None]) -> None:
+    """Call with the command line's arguments; bad input is one message and exit status 2."""
+    try:
+        command(*sys.argv[1:])
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,54 @@
+# `make`: every part of the study, on few episodes. full.yaml has the real sizes.
+extends: [ablations, claims]
+paper: true
+
+solvers: {signals: 4}
+
+showcase:
+  good: lander-good
+  poor: lander-poor
+  # A poor agent's actions are timid, so the thesis lowered c_D for it (section 5.3).
+  poor_penalty: 0.5
+
+leaderboard:
+  good: &lander
+    agents: [lander-good]
+    episodes: 4
+    measures: [size, sufficiency, replay, effects, shap, fidelity, stability, plausibility]
+    contest: [size, sufficiency, necessity, shap, fidelity, stability, randomisation, plausibility]
+    curves: true
+    equal_frames: true
+  poor: {<<: *lander, agents: [lander-poor], equal_frames: false}
+  defaults:
+    agents: [lander-defaults]
+    episodes: 2
+    measures: [size, sufficiency, replay, shap, plausibility]
+  cartpole-good:
+    agents: [cartpole-good]
+    episodes: 2
+    measures: [size, sufficiency, replay, shap]
+    contest: [size, sufficiency, fidelity, xrl]
+  generated:
+    agents: [generated-0, generated-1]
+    episodes: 2
+    measures: [size, sufficiency, replay, shap, recovery, faults]
+    contest: [size, sufficiency, fidelity, recovery]
+  faults:
+    agents: [generated-0-leans, generated-0-ignores]
+    episodes: 2
+    presets: []
+    contest: [faults]
+
+ablation_defaults:
+  episodes: 2
+  settings: {background: 32}
+
+claims:
+  groups: [good, defaults]
+  poor: poor
+
+influence:
+  prediction: [cartpole-good, mountaincar-good]
+  recovery: [cartpole-good, mountaincar-good, generated-0]
+  directions: [cartpole-good, mountaincar-good]
+  episodes: 2

@@ -1,0 +1,1 @@
+"""Figures. They read finished tables and explanations, and simulate nothing."""

@@ -1,0 +1,112 @@
+"""Rows of estimates with their intervals, one panel a metric."""
+
+from collections.abc import Sequence
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from ces.evaluation.catalogue import METRICS
+from ces.render.palette import MUTED, PALETTE, WASH
+from ces.render.style import WIDTH
+
+TITLES = {
+    **{name: metric.title for name, metric in METRICS.items()},
+    "cause_sufficiency": "Cause sufficiency*",
+    "parent_sufficiency": "Parent sufficiency*",
+    "action_fit": "Action variance told",
+    "capped": "Frame cap reached",
+    "causes_when_explained": "Causes an action",
+    "contact_share": "Background in contact",
+    "explained_frames": "Frames with an action",
+    "explained_pieces": "Pieces explained",
+    "like_the_figures": "Episodes at 75% or more",
+    "return": "Return",
+    "shared_edges": "Edges shared with reference",
+}
+_LOGARITHMIC = ("seconds", "simulator_steps", "policy_calls", "replay_error")
+_MARKERS = "osD^v"
+
+
+def plain_log(axis: Axis) -> None:
+    """Powers of ten without mathtext, which the style turns off."""
+    axis.set_major_locator(LogLocator(numticks=4))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e+0", "e")))
+    axis.set_minor_locator(NullLocator())
+
+
+def forest(
+    table: pd.DataFrame, metrics: Sequence[str], *, series: Sequence[str], legend: bool = True
+) -> Figure:
+    """`table` has the columns block, label, series, metric, value, low and high.
+
+    Rows keep the table's order. With `legend`, the series of a row are set apart and named.
+    """
+    metrics = [metric for metric in metrics if metric in set(table["metric"])] or ["none"]
+    rows = table[["block", "label"]].drop_duplicates().reset_index(drop=True)
+    offsets = (
+        np.linspace(-0.2, 0.2, len(series)) if legend and len(series) > 1 else [0] * len(series)
+    )
+    table = table.merge(rows.reset_index(names="row"))
+    table["y"] = table["row"] + table["series"].map(dict(zip(series, offsets, strict=True)))
+    starred = any(TITLES.get(metric, "").endswith("*") for metric in metrics)
+    height = 0.95 + 0.25 * (legend or starred) + len(rows) * (0.23 if legend else 0.165)
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    colours = dict(zip(series, PALETTE, strict=False))
+    blocks = rows.reset_index().groupby("block", sort=False)["index"].agg(["min", "max"])
+    for axes, metric in zip(panels, metrics, strict=True):
+        part = table[table["metric"] == metric]
+        for first, last in blocks.to_numpy()[::2]:
+            axes.axhspan(first - 0.5, last + 0.5, color=WASH, lw=0, zorder=0)
+        axes.hlines(part["y"], part["low"], part["high"], list(part["series"].map(colours)), lw=1.2)
+        if len(part):
+            sns.scatterplot(
+                part,
+                x="value",
+                y="y",
+                hue="series",
+                style="series",
+                hue_order=series,
+                style_order=series,
+                palette=colours,
+                markers=dict(zip(series, _MARKERS, strict=False)),
+                s=20,
+                linewidth=0,
+                zorder=3,
+                legend=legend and axes is panels[0],
+                ax=axes,
+            )
+        positive = part["value"][part["value"] > 0]
+        if metric in _LOGARITHMIC and positive.max() > 10 * positive.min():
+            axes.set(xscale="log", xlim=(positive.min() / 2, part["high"].max() * 2))
+            plain_log(axes.xaxis)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+            axes.margins(x=0.1)
+        axes.set_title(fill(TITLES.get(metric, metric), 13), size=8, loc="center")
+        axes.set(xlabel="", ylabel="")
+        axes.grid(axis="x")
+        axes.set_axisbelow(True)
+        axes.tick_params(axis="y", length=0)
+    panels[0].set(ylim=(len(rows) - 0.5, -0.5))
+    panels[0].set_yticks(rows.index, rows["label"])
+    if blocks.index.any():
+        names = panels[-1].secondary_yaxis("right")
+        names.set_yticks(
+            blocks.mean(axis=1), [fill(name, 14) for name in blocks.index], weight="bold"
+        )
+        names.tick_params(length=0)
+        names.spines["right"].set_visible(False)
+    if panels[0].get_legend():
+        handles = panels[0].get_legend_handles_labels()
+        panels[0].get_legend().remove()
+        figure.legend(*handles, loc="outside upper left", ncols=len(series))
+    if starred:
+        note = "* The faithful preset optimises sufficiency, so it ranks no methods."
+        figure.supxlabel(note, x=0.99, ha="right", size=7.5, color=MUTED)
+    return figure

@@ -1,0 +1,68 @@
+"""Counts that describe an explanation's frames and graph, beside the benchmark's metrics."""
+
+import numpy as np
+
+from ces.explanation import Explanation
+from ces.problem import Problem
+from experiments.readings import in_contact
+from experiments.tables import reading
+
+# Figure 4.4 explains 9 of its 12 actions and Figure 4.8 all 6.
+FIGURE_SHARE = 9 / 12
+
+
+def describe(explanation: Explanation, problem: Problem) -> list[dict[str, str | float]]:
+    sizes = np.array(
+        [[len(f.causes.get(a, ())) for a in explanation.actions] for f in explanation.frames]
+    )
+    explained = sizes > 0
+    pieces: dict[tuple[int, tuple[int, int]], bool] = {}
+    for (frame, action), has_cause in np.ndenumerate(explained):
+        key = action, problem.grouping.own_span(frame, action)
+        pieces[key] = pieces.get(key, False) or bool(has_cause)
+    rows = [
+        reading("return", explanation.total_reward),
+        reading("capped", problem.grouping.capped),
+        reading("action_fit", action_fit(explanation)),
+        reading("contact_share", in_contact(problem.background)[problem.background.rows].mean()),
+        reading("explained_pieces", sum(pieces.values()), len(pieces)),
+        reading("explained_frames", explained.any(axis=1).sum(), len(explained)),
+        reading("like_the_figures", explained.mean() >= FIGURE_SHARE),
+    ]
+    if explained.any():
+        rows.append(reading("causes_when_explained", sizes.sum(), explained.sum()))
+    return rows
+
+
+def action_fit(explanation: Explanation) -> float:
+    """The share of each action's variance that its frames' values and ramps account for, averaged."""
+    fits = []
+    for name, real in zip(
+        explanation.actions, np.array(explanation.trajectory.actions).T, strict=True
+    ):
+        told = np.concatenate(
+            [
+                np.linspace(
+                    *(f.conduct[name].ramp or [f.conduct[name].value] * 2), f.stop - f.start
+                )
+                for f in explanation.frames
+            ]
+        )
+        variable = explanation.variable(name)
+        total = (variable.difference(real, variable.mean(real)) ** 2).sum()
+        fits.append(1 - (variable.difference(real, told) ** 2).sum() / total if np.ptp(real) else 1)
+    return float(np.mean(fits))
+
+
+def shared_edges(ours: Explanation, theirs: Explanation) -> tuple[int, int]:
+    """The edges that both have and that either has, step by step, since frames may differ."""
+    a, b = (
+        {
+            (step, edge.kind, edge.source, edge.target)
+            for frame in explanation.frames
+            for edge in frame.edges
+            for step in range(frame.start, frame.stop)
+        }
+        for explanation in (ours, theirs)
+    )
+    return len(a & b), len(a | b)

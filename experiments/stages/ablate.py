@@ -1,0 +1,77 @@
+"""Explain and score the same episodes under each variant of one ablation."""
+
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from ces.evaluation.metrics import require_measures
+from ces.evaluation.scoring import score
+from ces.pipeline import solve
+from ces.settings import Settings
+from experiments.readings import reread
+from experiments.shapes import describe, shared_edges
+from experiments.subjects import open_stand
+from experiments.tables import reading, write_table
+from experiments.variants import Variant
+
+CACHE = Path("..", "cache")
+"""Beside the run's folder, so that every config shares it."""
+
+_FIELDS = list(Settings.model_fields)
+# Settings lists the knobs of the frames and interventions first, and only they shape a table.
+_TABLE_FIELDS = _FIELDS[: _FIELDS.index("objective")]
+
+
+def ablate(
+    *,
+    name: str,
+    sources: list[Path],
+    pools: Settings,
+    seeds: list[int],
+    base: Variant,
+    variants: dict[str, Variant],
+    measures: list[str],
+    timed: bool,
+    plausible: dict[str, list[str]],
+    scores: Path,
+) -> None:
+    """The reference is the variant that changes nothing, or else the first."""
+    require_measures(measures)
+    reference = next((label for label in variants if variants[label] == base), next(iter(variants)))
+    stands = {
+        agent: open_stand(agent, sources, pools) for agent in {v.agent for v in variants.values()}
+    }
+    rows = []
+    for draw, seed in enumerate(seeds):
+        episodes = {agent: stand.episode(seed) for agent, stand in stands.items()}
+        explanations, found = {}, {}
+        for label, variant in variants.items():
+            stand = stands[variant.agent]
+            cache = CACHE if _shares_tables(variant, base) and not timed else None
+            began = time.process_time()
+            problem = stand.pose(episodes[variant.agent], variant.settings, draw=draw, cache=cache)
+            problem = reread(problem, variant.reading)
+            explanation = explanations[label] = solve(problem)
+            found[label] = [reading("seconds", time.process_time() - began)] if timed else []
+            found[label] += describe(explanation, problem)
+            found[label] += score(
+                explanation, problem, measures=measures, **stand.judging(plausible)
+            )
+        for label, variant in variants.items():
+            shared, either = shared_edges(explanations[label], explanations[reference])
+            if either and variant.agent == variants[reference].agent:
+                found[label].append(reading("shared_edges", shared, either))
+            labels = {"ablation": name, "variant": label, "reference": label == reference}
+            rows += [{**labels, "run": 0, "seed": seed, **row} for row in found[label]]
+    write_table(scores, pd.DataFrame(rows))
+
+
+def _shares_tables(variant: Variant, base: Variant) -> bool:
+    """Only tables that other variants and ablations will ask for are worth their room on disk."""
+    same = all(getattr(variant.settings, f) == getattr(base.settings, f) for f in _TABLE_FIELDS)
+    ours, theirs = variant.reading, base.reading
+    return same and (ours.contact_share, ours.action_noise) == (
+        theirs.contact_share,
+        theirs.action_noise,
+    )

@@ -1,0 +1,89 @@
+"""An agent in its env, with the background pools that were recorded for it once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ces.envs.world import World
+from ces.episode import Background, Episode
+from ces.evaluation.subjects import Known, open_subject
+from ces.pipeline import open_subject as open_world
+from ces.pipeline import pose
+from ces.policy import Policy
+from ces.problem import Problem
+from ces.recording import draw_background, record_episode
+from ces.settings import Settings
+from ces.storage import load_background
+
+_POOL_FIELDS = ("background_source", "background_episodes", "background_seed")
+
+
+@dataclass(frozen=True)
+class Stand:
+    name: str
+    world: World
+    policy: Policy
+    known: Known | None
+    pool_settings: Settings
+
+    @cached_property
+    def pool(self) -> Background:
+        """What explanations draw their background from."""
+        return load_background(Path("pools", f"{self.name}.npz"))
+
+    @cached_property
+    def fresh(self) -> Background:
+        """Other episodes again, which only the metrics see."""
+        return load_background(Path("pools", f"{self.name}.fresh.npz"))
+
+    def judging(self, plausible: dict[str, list[str]]) -> dict[str, Any]:
+        """What the metrics take. The list of plausible causes counts only in its own env."""
+        fits = set(plausible) == {variable.name for variable in self.world.adapter.actions}
+        return {"fresh": self.fresh, "known": self.known, "plausible": plausible if fits else None}
+
+    def episode(self, seed: int) -> Episode:
+        return record_episode(self.world, self.policy, seed)
+
+    def succeeds(self, episode: Episode) -> bool:
+        return bool(self.world.adapter.outcome(episode)[1])
+
+    def pose(
+        self,
+        episode: Episode,
+        settings: Settings,
+        *,
+        draw: int = 0,
+        pool: Background | None = None,
+        cache: Path | None = None,
+    ) -> Problem:
+        """Settings that ask for another pool than the recorded one get theirs recorded here.
+
+        Each `draw` takes other samples from the pool. With one for each episode, an interval over
+        episodes covers the luck of the draw too.
+        """
+        same = all(getattr(settings, f) == getattr(self.pool_settings, f) for f in _POOL_FIELDS)
+        if pool is None and same and settings.background_source == "other_episodes":
+            pool = self.pool
+        settings = settings.replace(background_seed=settings.background_seed + draw)
+        background = None if pool is None else draw_background(pool, settings)
+        return pose(
+            self.policy.agent,
+            self.world,
+            settings=settings,
+            episode=episode,
+            background=background,
+            cache=cache,
+        )
+
+
+def source_of(name: str, sources: list[Path]) -> str:
+    """`sources` are the job's inputs. An agent that this run trained comes before a released one."""
+    trained = Path("agents", f"{name}.npz")
+    return str(trained) if trained in sources else name
+
+
+def open_stand(name: str, sources: list[Path], pool_settings: Settings) -> Stand:
+    subject = open_subject(source_of(name, sources))
+    world, policy = open_world(subject.agent, subject.env, subject.env_kwargs)
+    return Stand(name, world, policy, subject.known, pool_settings)
