@@ -1,6 +1,6 @@
 # One entry a training run. `settings` go to the stable-baselines3 class as they stand.
-# The landers' follow the RL Baselines3 Zoo, lander-defaults aside. Classic control starts from the
-# Zoo's too, cut down to train in minutes; Taxi and the MuJoCo runs are our own.
+# The three lander seeds use the RL Baselines3 Zoo's settings, and lander-defaults the library's. The
+# others are cut down to train in minutes, most of them from the Zoo's.
 # `checkpoints` is about how many evenly spaced snapshots are kept. `release` names the agents taken
 # from them: the final one, the poor one (see experiments/stages/release.py), or a percent of training.
 lander: &lander
@@ -18,22 +18,25 @@ lander: &lander
 lander-1: {<<: *lander, seed: 1, release: {lander-good-1: final, lander-poor-1: poor}}
 lander-2: {<<: *lander, seed: 2, release: {lander-good-2: final, lander-poor-2: poor}}
 lander-defaults:
-  {<<: *lander, steps: 500000, envs: 1, checkpoints: 1, settings: {}, release: {lander-defaults: final}}
+  {<<: *lander, steps: 300000, envs: 1, checkpoints: 1, settings: {}, release: {lander-defaults: final}}
 lander-discrete:
   <<: *lander
   env: LunarLander-v3
-  steps: 800000
-  checkpoints: 25
+  steps: 600000
+  checkpoints: 36
+  settings:
+    {n_steps: 512, batch_size: 256, gamma: 0.997, gae_lambda: 0.98, n_epochs: 6, ent_coef: 0.01,
+     learning_rate: 0.001}
   release: {lander-discrete-good: final, lander-discrete-poor: poor}
 cartpole:
   env: CartPole-v1
   algorithm: PPO
-  steps: 60000
-  envs: 8
-  checkpoints: 60
+  steps: 80000
+  envs: 4
+  checkpoints: 80
   poor_below: 200
   release: {cartpole-good: final, cartpole-poor: poor}
-  settings: {n_steps: 32, batch_size: 256, gamma: 0.98, gae_lambda: 0.8, n_epochs: 20, learning_rate: 0.0003}
+  settings: {n_steps: 256, batch_size: 128}
 pendulum:
   env: Pendulum-v1
   algorithm: PPO
@@ -49,7 +52,7 @@ mountaincar:
   steps: 500000
   envs: 16
   normalise: true
-  checkpoints: 40
+  checkpoints: 200
   poor_below: -160
   release: {mountaincar-good: final, mountaincar-poor: poor}
   settings: {n_steps: 16, gae_lambda: 0.98, n_epochs: 4}
