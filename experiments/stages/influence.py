@@ -1,0 +1,178 @@
+"""Action influence models measured: task prediction, discovered graphs and predicted directions."""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from ces.envs.blueprints import draw_blueprint
+from ces.envs.generated import ENV_ID
+from ces.envs.world import World
+from ces.episode import Episode
+from ces.errors import InputError
+from ces.influence import prediction
+from ces.influence.check import contrast_plans, simulate, verdicts
+from ces.influence.discovery import discover
+from ces.influence.graph import InfluenceGraph
+from ces.influence.learning import TRANSITIONS, choices_for, known_graph
+from ces.influence.model import InfluenceModel
+from ces.influence.regressors import REGRESSORS
+from ces.influence.transitions import Transitions, explore
+from ces.pipeline import open_subject
+from ces.recording import record_episode
+from ces.simulators import open_simulator
+from ces.variables import encode_all
+
+SEEDS = range(10_000, 10_010)
+DIRECTION_AGENTS = ("cartpole-good", "mountaincar-good")
+TASK_AGENTS = (*DIRECTION_AGENTS, "acrobot-good", "taxi-good", "lander-discrete-good")
+RECOVERY_SUBJECTS = (
+    *DIRECTION_AGENTS,
+    *(f"generated-{index}{kind}" for index in range(6) for kind in ("", "-discrete")),
+)
+HORIZONS = (1, 10)
+STEPS_ASKED = 10
+CLONE_DEPTH = 12
+
+
+@threadpool_limits.wrap(1, "blas")
+def task_prediction(
+    agent: Any, *, seeds: Iterable[int] = SEEDS, transitions: int = TRANSITIONS
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The share of actions predicted in held-out episodes; and CPU times, which vary, apart."""
+    world, policy = open_subject(agent, None)
+    episodes = [record_episode(world, policy, seed) for seed in seeds]
+    graph = _built_in(world, episodes[0])
+    record = partial(explore, world, policy, graph.choices, transitions)
+    data, own = Transitions.of(record()), Transitions.of(record(exploration=0))
+    states, actions, following = Transitions.of(episodes)
+    subject = {"agent": policy.name, "env": world.id}
+    accuracy, times = [], []
+
+    def measure(model: str, rule: str, fit_seconds: float, guess: Callable[[], Any]) -> None:
+        guesses, seconds = _timed(guess)
+        row = {**subject, "model": model, "rule": rule}
+        share = float(np.mean(guesses == graph.choices.of(actions)))
+        accuracy.append({**row, "accuracy": share, "steps": len(states), "episodes": len(episodes)})
+        cost = {"fit_seconds": fit_seconds, "predict_microseconds": 1e6 * seconds / len(states)}
+        times.append({**row, **cost})
+
+    for name in REGRESSORS:
+        model, seconds = _timed(partial(InfluenceModel.fit, graph, data, name))
+        habits, more = _timed(partial(prediction.fit_habits, model, own, name))
+        measure(name, "published", seconds, partial(prediction.published, model, states, following))
+        measure(
+            name, "least error", seconds, partial(prediction.least_error, model, states, following)
+        )
+        measure(
+            name,
+            "state only",
+            seconds + more,
+            partial(prediction.state_only, model, states, habits),
+        )
+
+    labels = graph.choices.of(own.actions)
+    commonest, seconds = _timed(lambda: np.bincount(labels).argmax())
+    measure("majority", "state only", seconds, lambda: np.full(len(states), commonest))
+    clone = DecisionTreeClassifier(max_depth=CLONE_DEPTH, random_state=0)
+    _, seconds = _timed(lambda: clone.fit(encode_all(graph.states, own.states), labels))
+    measure(
+        "cloned tree",
+        "state only",
+        seconds,
+        lambda: clone.predict(encode_all(graph.states, states)),
+    )
+    return pd.DataFrame(accuracy), pd.DataFrame(times)
+
+
+def edge_recovery(subject: Any, *, seed: int = SEEDS[0]) -> pd.DataFrame:
+    """A discovered graph's edges, from states and from the action, against the one-step dynamics.
+
+    The truth is a generated world's own equations, or else the built-in graph.
+    """
+    truth = None
+    if str(subject).startswith("generated-"):
+        index, discrete = int(subject.split("-")[1]), subject.endswith("-discrete")
+        plan = draw_blueprint(index, discrete)
+        kwargs = {"index": index, "discrete": discrete}
+        world, policy = open_subject(plan.controller, ENV_ID, kwargs)
+        states, actions = np.split(plan.parents(), [len(plan.units)], axis=1)
+        truth = np.column_stack([states, actions.any(axis=1)])
+    else:
+        world, policy = open_subject(subject, None)
+    episode = record_episode(world, policy, seed)
+    name = policy.name if truth is None else subject
+    if truth is None:
+        truth = _built_in(world, episode).adjacency
+    choices = choices_for(world, episode, None)
+    data = Transitions.of(explore(world, policy, choices, TRANSITIONS))
+    simulator = open_simulator(world, episode, "gymnasium")
+    found = discover(simulator, episode, data, choices, rewards=()).adjacency
+    hits = (found & truth).sum()
+    row = {
+        "subject": name,
+        "env": world.id,
+        "true": truth.sum(),
+        "found": found.sum(),
+        "precision": hits / max(found.sum(), 1),
+        "recall": hits / truth.sum(),
+        "f1": 2 * hits / (found.sum() + truth.sum()),
+    }
+    return pd.DataFrame([row])
+
+
+@threadpool_limits.wrap(1, "blas")
+def directions(agent: Any, *, seeds: Iterable[int] = SEEDS) -> pd.DataFrame:
+    """Of the variables that a foil really changes, the share whose direction is predicted.
+
+    Every other action is asked about at evenly spaced steps of each episode. A question counts at
+    a horizon only if both of its episodes last that long.
+    """
+    world, policy = open_subject(agent, None)
+    episodes = [record_episode(world, policy, seed) for seed in seeds]
+    graph = _built_in(world, episodes[0])
+    data = Transitions.of(explore(world, policy, graph.choices, TRANSITIONS))
+    simulator = open_simulator(world, episodes[0], "gymnasium")
+    models = {name: InfluenceModel.fit(graph, data, name) for name in ("auto", *REGRESSORS)}
+    rows = []
+    for episode in episodes:
+        for step in np.unique(np.arange(STEPS_ASKED) * len(episode) // STEPS_ASKED).tolist():
+            taken = graph.choices.of(episode.actions[[step]])
+            for choice in np.delete(np.arange(len(graph.choices)), taken):
+                foil = graph.choices.instead(episode.actions[step], choice)
+                plans = contrast_plans(episode, step, foil, max(HORIZONS))
+                real = simulate(simulator, episode, step, plans).states
+                for name, model in models.items():
+                    predicted = model.unroll(real[:, 0], plans)
+                    for t in (t for t in HORIZONS if t < real.shape[1]):
+                        marks = verdicts(model, predicted[:, t], real[:, t])
+                        rows.append((name, t, len(marks) - marks.count(None), marks.count(True), 1))
+    table = pd.DataFrame(rows, columns=["model", "horizon", "differing", "right", "questions"])
+    table = table.groupby(["model", "horizon"], as_index=False, sort=False).sum()
+    table = table.assign(agent=policy.name, env=world.id, share=table["right"] / table["differing"])
+    return table[["agent", "env", "model", "horizon", "differing", "right", "share", "questions"]]
+
+
+def _built_in(world: World, episode: Episode) -> InfluenceGraph:
+    if (graph := known_graph(world, episode)) is None:
+        raise InputError(f"{world.id} has no built-in influence graph to measure")
+    return graph
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.process_time()
+    return work(), time.process_time() - start
+
+
+if __name__ == "__main__":
+    for table in (
+        pd.concat(map(edge_recovery, RECOVERY_SUBJECTS)),
+        pd.concat(map(directions, DIRECTION_AGENTS)),
+        pd.concat(pd.merge(*task_prediction(agent)) for agent in TASK_AGENTS),
+    ):
+        print(table.round(3).to_string(index=False), end="\n\n")
