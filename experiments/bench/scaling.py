@@ -1,5 +1,6 @@
 """What ten times the background, or ten times the episode, costs."""
 
+import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,7 +10,7 @@ import numpy as np
 
 import ces
 from ces.pipeline import pose, solve
-from experiments.bench.measure import AGENT, LANDER, SEEDS, Measure, seconds
+from experiments.bench.measure import AGENT, LANDER, SEEDS, Measure
 
 
 def _swing(observations: np.ndarray) -> np.ndarray:
@@ -26,12 +27,14 @@ def _explanation(agent: Any, env: str, settings: ces.Settings, **env_kwargs: int
 
 
 def _cost(work: Callable) -> tuple[float, float]:
-    """Seconds, and peak megabytes allocated. Tracing leaves out the libraries' fixed share."""
+    """Processor seconds, and peak megabytes allocated, which leaves out the libraries' share."""
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    return seconds(work), peak
+    began = time.process_time()
+    work()
+    return time.process_time() - began, peak
 
 
 def _growth(what: str, small: Callable, large: Callable) -> Iterator[Measure]:

@@ -46,7 +46,7 @@ def measure() -> Iterator[Measure]:
         folder = Path(name)
         read_only_copy(folder)
         first, _ = kernels_saved_and_loaded(script, folder, folder / "home")
-        again, loaded = kernels_saved_and_loaded(script, folder, folder / "home")
+        again, _ = kernels_saved_and_loaded(script, folder, folder / "home")
     name = "Kernels that a read-only install compiles twice"
-    detail = f"{first} compiled by the first run, {loaded} loaded by the second"
+    detail = f"{first} compiled by the first run"
     yield Measure(name, again, "", "at most", 0, detail)

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from unittest.mock import patch
 
 import ces
+from ces.grouping import Grouping
 from ces.interventions.game import all_masks
 from ces.pipeline import pose
 from experiments.bench.measure import AGENT, LANDER, SEEDS, Measure, seconds
 
+_FRAMES = Grouping.shared([0, 20, 70], actions=2)
+
 
 def _table_seconds(cores: int) -> float:
     """For the second frame's table. The first starts the workers, which last the explanation."""
-    settings = ces.Settings(engine="gymnasium", background=24, background_episodes=4)
+    settings = ces.Settings(engine="gymnasium", background=16, background_episodes=4)
     agent = ces.load_agent(AGENT, env=LANDER)
     with patch.dict(os.environ, NUMBA_NUM_THREADS=str(cores)):
-        problem = pose(agent, LANDER, settings=settings, seed=SEEDS[0])
+        problem = pose(agent, LANDER, settings=settings, seed=SEEDS[0], grouping=_FRAMES)
         masks = all_masks(len(problem.dynamics_game(0).layout.inputs))
         problem.dynamics_game(0).evaluate(masks)
         return seconds(lambda: problem.dynamics_game(1).evaluate(masks))

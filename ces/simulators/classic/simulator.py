@@ -37,7 +37,7 @@ class ClassicSimulator:
         past_end: bool = False,
     ) -> Endpoints:
         ends, ended = np.array(states, float, order="C"), np.zeros(len(states), np.int64)
-        plans, plan_of = np.require(plans[..., 0], float, "CW"), np.array(plan_of, np.int64)
+        plans, plan_of = np.require(plans[..., 0], float, ["C", "W"]), np.array(plan_of, np.int64)
         rewards = np.empty(len(ends))
 
         def work(rows: slice) -> None:
