@@ -46,16 +46,17 @@ pendulum:
   poor_below: -600
   release: {pendulum-good: final, pendulum-poor: poor}
   settings: {n_steps: 1024, gamma: 0.9, learning_rate: 0.001, use_sde: true, sde_sample_freq: 4}
-mountaincar:
+mountaincar: &mountaincar
   env: MountainCar-v0
   algorithm: PPO
   steps: 500000
   envs: 16
   normalise: true
-  checkpoints: 200
-  poor_below: -160
-  release: {mountaincar-good: final, mountaincar-poor: poor}
+  release: {mountaincar-good: final}
   settings: {n_steps: 16, gae_lambda: 0.98, n_epochs: 4}
+# The start of the same run, looked at closely: it is poor for only its first thousand steps.
+mountaincar-start:
+  {<<: *mountaincar, steps: 2560, checkpoints: 10, poor_below: -160, release: {mountaincar-poor: poor}}
 mountaincar-continuous:
   env: MountainCarContinuous-v0
   algorithm: SAC
