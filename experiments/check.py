@@ -22,7 +22,7 @@ from ces.settings import PRESETS
 from experiments.store import Share, store
 
 BASELINE = Path(__file__).parents[1] / "results" / "baseline"
-PLAN = (Share("gate", "generated-2", 8), Share("gate", "lander-good", 6))
+PLAN = (Share("gate", "generated-2", 6), Share("gate", "lander-good", 6))
 MEASURES = (
     "size",
     "sufficiency",

@@ -93,13 +93,9 @@ def contest(
         variants = {k: Meter(v) for k, v in make_variants(problem, pool, measures).items()}
         for name, method in methods.items():
             try:
+                # The reruns go first, so that a method's imports stay out of its timed run.
+                reruns = {key: variant.run(method)[0] for key, variant in variants.items()}
                 answer, cost = meter.run(method)
-                has_causes = answer["cause"].examined.any()
-                reruns = {
-                    key: variant.run(method)[0]
-                    for key, variant in variants.items()
-                    if has_causes or key == "background"
-                }
             except (NotImplementedError, _Failure) as error:
                 failed = isinstance(error, _Failure)
                 result.skipped.append({"method": name, "reason": str(error), "failed": failed})

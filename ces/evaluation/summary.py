@@ -116,7 +116,10 @@ def summary_text(summary: dict[str, Any]) -> str:
         for m in summary["metrics"]
     ]
     if rows:
-        lines += ["", text_table(["How good the explanations are", "[95% interval]", "n"], rows)]
+        lines += [
+            "",
+            text_table(["How good the explanations are", "Value [95% interval]", "n"], rows),
+        ]
     return "\n".join(lines)
 
 
