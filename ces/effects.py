@@ -11,6 +11,7 @@ from ces.variables import differences, names_of
 
 SMALLEST_EFFECT = 0.1  # standard deviations of the background
 _HORIZON = 8  # frames; keeps the cost linear in an episode that has many
+_FADING = 0.7  # for each frame of delay, since a near effect is easier to follow
 _CAUTION = 0.6  # of the swaps' own scatter, which a mean must clear to be told as an effect
 
 
@@ -82,11 +83,13 @@ def _counterfactual(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
                 variables, episode.states[step], replays[:, step - spans[frame][0]]
             )
             for i, variable in enumerate(variables):
-                if variable.name not in reached or not spread[i]:
+                # A flag that the simulator derives would only repeat what position says.
+                if variable.name not in reached or not variable.settable or not spread[i]:
                     continue
                 change = changes[:, i].mean()
                 sure = (abs(change) - _CAUTION * changes[:, i].std()) / spread[i]
-                if sure >= strongest.get(variable.name, (SMALLEST_EFFECT,))[0]:
+                rank = sure * _FADING ** (k - frame)
+                if sure >= SMALLEST_EFFECT and rank > strongest.get(variable.name, (0,))[0]:
                     effect = Effect(
                         action=actions[a],
                         state=variable.name,
@@ -95,7 +98,7 @@ def _counterfactual(problem: Problem, graph: Graph, frame: int) -> list[Effect]:
                         change=change,
                         size=change / spread[i],
                     )
-                    strongest[variable.name] = sure, effect
+                    strongest[variable.name] = rank, effect
         ranked = sorted(strongest.values(), key=lambda pair: -pair[0])
         kept = [effect for _, effect in ranked[: problem.settings.max_effects]]
         effects += sorted(kept, key=lambda effect: effect.step)
