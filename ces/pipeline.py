@@ -22,7 +22,7 @@ from ces.grouping import Grouping
 from ces.pictures import take_pictures
 from ces.policy import Policy
 from ces.problem import Problem
-from ces.recording import make_background, record_episode, require_own_episode
+from ces.recording import check_decisions, make_background, record_episode, require_own_episode
 from ces.settings import MAX_TABLE_INPUTS, Settings, resolve_settings
 from ces.simulators import open_simulator
 
@@ -73,6 +73,7 @@ def explain(
         set_state=set_state,
         names=names,
     )
+    check_decisions(problem.policy, problem.episode)
     return solve(problem, pictures=pictures)
 
 

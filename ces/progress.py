@@ -1,7 +1,8 @@
 """Progress bars on standard error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from operator import length_hint
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,15 +12,29 @@ T = TypeVar("T")
 _busy: ContextVar[bool] = ContextVar("busy", default=False)
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Iterate under a bar with time remaining. Only the outermost loop on a terminal shows one."""
+def track(
+    items: Iterable[T],
+    description: str,
+    total: int | None = None,
+    *,
+    weight: Callable[[T], int] = lambda item: 1,
+) -> Iterator[T]:
+    """Iterate under a bar with time remaining. Only the outermost loop on a terminal shows one.
+
+    `weight` gives an item's share of the `total`, which is by default the number of items.
+    """
     console = Console(stderr=True)
     if _busy.get() or not console.is_terminal:
         yield from items
         return
     _busy.set(True)
     try:
-        with Progress(console=console, transient=True, redirect_stdout=False) as progress:
-            yield from progress.track(items, total=total, description=description)
+        with Progress(
+            console=console, transient=True, redirect_stdout=False, speed_estimate_period=3600
+        ) as progress:
+            task = progress.add_task(description, total=total or length_hint(items) or None)
+            for item in items:
+                yield item
+                progress.advance(task, weight(item))
     finally:
         _busy.set(False)

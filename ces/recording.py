@@ -10,12 +10,13 @@ import numpy as np
 from ces.envs.noise import read_noise
 from ces.envs.world import World
 from ces.episode import Background, Episode
-from ces.errors import InputError
+from ces.errors import InputError, notify
 from ces.policy import Policy
 from ces.progress import track
 from ces.seeding import generator
 from ces.settings import MAX_STEPS, Settings
 from ces.stratification import stratified_rows
+from ces.variables import differences
 
 BACKGROUND_SEEDS = range(1_000, 10_000)
 """Apart from both the development seeds (below) and the publication seeds (above)."""
@@ -63,6 +64,18 @@ def require_own_episode(world: World, episode: Episode) -> None:
     )
     if given != own:
         raise InputError(f"the episode was recorded in {episode.env}, which is not like {world.id}")
+
+
+def check_decisions(policy: Policy, episode: Episode) -> None:
+    """Warn if the agent would not take the recorded actions, whose causes it is asked for."""
+    steps = np.unique(np.linspace(0, len(episode) - 1, 64).astype(int))
+    recorded, variables = episode.actions[steps], episode.action_variables
+    gaps = np.abs(differences(variables, policy(episode.states[steps], 0), recorded))
+    if (share := (gaps > 0.01 * np.abs(recorded).max(axis=0) + 1e-6).any(axis=1).mean()) > 0.1:
+        notify(
+            f"the agent answers {share:.0%} of the recorded states with another action. It is "
+            "random, has a memory or did not play this episode, so its causes may mislead"
+        )
 
 
 def record_pool(

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ces
+from ces.errors import Notice
 from ces.storage import explanation_json
 from tests.toys import Tanks, drive, edges_of, explain_tanks, set_tanks, valves
 
@@ -153,6 +154,12 @@ def test_taxi_reads_in_categories():
     explanation = ces.explain(drive, "Taxi-v4", settings=small, pictures=False)
     assert explanation.frames[-1].parents["destination"] == ["destination"]
     assert "passenger is aboard" in str(explanation)
+
+
+def test_a_random_agent_gets_a_warning():
+    rng = np.random.default_rng(0)
+    with pytest.warns(Notice, match="with another action"):
+        explain_tanks(lambda o: rng.normal(valves(o)))
 
 
 def test_a_solver_that_needs_full_tables_is_refused_before_the_work():

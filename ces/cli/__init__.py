@@ -3,12 +3,11 @@
 import sys
 import traceback
 import warnings
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
 
+from ces.cli import audit, compare, demo, evaluate, explain, frames, why
 from ces.errors import InputError, Notice
 
 app = typer.Typer(
@@ -18,9 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in ("demo", "explain", "audit", "compare", "evaluate", "why", "frames"):
-    if find_spec(f"ces.cli.{_name}"):
-        app.command()(getattr(import_module(f"ces.cli.{_name}"), _name))
+for _command in (
+    demo.demo,
+    explain.explain,
+    audit.audit,
+    compare.compare,
+    evaluate.evaluate,
+    why.why,
+    frames.frames,
+):
+    app.command()(_command)
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

@@ -64,11 +64,11 @@ def backward(problem: Problem) -> Graph:
     wanted = list(range(states))
     earlier = [np.zeros(2**states if settings.solver == "joint" else 0)] * count
     if settings.solver == "whole_graph":
-        searches = (_Search(problem, k, wanted) for k in track(range(count), "Intervening"))
+        searches = (_Search(problem, k, wanted) for k in _track_frames(problem, range(count)))
         earlier = costs_before([JointFrame(*next(s.scores(s.even)), settings) for s in searches])
 
     frames, exact = [], settings.solver != "sampler"
-    for k in track(range(count)[::-1], "Intervening"):
+    for k in _track_frames(problem, range(count)[::-1]):
         search = _Search(problem, k, wanted)
         (choice,) = search.solve(search.even, earlier[k])
         resamples = generator("bootstrap", settings.background_seed).multinomial(
@@ -78,6 +78,11 @@ def backward(problem: Problem) -> Graph:
         exact &= search.parents.complete and search.causes.complete
         wanted = choice.needed(states)
     return Graph(frames[::-1], exact)
+
+
+def _track_frames(problem: Problem, order: range) -> Iterator[int]:
+    lengths = [stop - start for start, stop in problem.grouping.spans]
+    return track(order, "Intervening", sum(lengths), weight=lengths.__getitem__)
 
 
 class _Search:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ces.episode import Episode
+from ces.progress import track
 from ces.simulators.base import Simulator
 from ces.variables import differences, spreads
 
@@ -30,7 +31,7 @@ def replay_steps(simulator: Simulator, episode: Episode) -> Replay:
             simulator.rollout(
                 episode, t, episode.states[[t]], episode.actions[None, [t]], np.zeros(1, int)
             ).states
-            for t in steps.tolist()
+            for t in track(steps.tolist(), f"Preparing the {simulator.name} engine")
         ]
     )
     variables = episode.state_variables
