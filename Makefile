@@ -29,7 +29,7 @@ report: all
 
 # No rule of the workflow writes to a committed folder. These three targets do, on purpose.
 reference: $(INSTALLED)
-	$(BIN)/python -m experiments.reference results/full results/reference
+	$(BIN)/python -m experiments.reference results/full results/reference docs/results.md
 
 release: $(INSTALLED)
 	$(BIN)/python -m experiments.stages.release results/retrain/agents

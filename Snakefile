@@ -1,7 +1,5 @@
-"""The study. Start it with `make`, which resumes safely; docs/workflow.md has the details.
-
-Paths are relative to the run's own folder, results/<config>.
-"""
+# The study. Start it with `make`, which resumes safely; docs/workflow.md has the details.
+# Paths are relative to the run's own folder, results/<config>.
 
 
 include: "experiments/rules/common.smk"

@@ -1,5 +1,7 @@
 """What a config may hold. docs/workflow.md describes each key; an unknown one is an error."""
 
+# ruff: noqa: RUF012 (pydantic copies a mutable default)
+
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 

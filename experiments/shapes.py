@@ -6,9 +6,7 @@ from ces.explanation import Explanation
 from ces.problem import Problem
 from experiments.readings import in_contact
 from experiments.tables import reading
-
-# Figure 4.4 explains 9 of its 12 actions and Figure 4.8 all 6.
-FIGURE_SHARE = 9 / 12
+from experiments.variants import FIGURE_SHARE
 
 
 def describe(explanation: Explanation, problem: Problem) -> list[dict[str, str | float]]:
@@ -35,7 +33,7 @@ def describe(explanation: Explanation, problem: Problem) -> list[dict[str, str |
 
 
 def action_fit(explanation: Explanation) -> float:
-    """The share of each action's variance that its frames' values and ramps account for, averaged."""
+    """The share of an action's variance that the frames' values and ramps account for."""
     fits = []
     for name, real in zip(
         explanation.actions, np.array(explanation.trajectory.actions).T, strict=True

@@ -78,7 +78,7 @@ class Stand:
 
 
 def source_of(name: str, sources: list[Path]) -> str:
-    """`sources` are the job's inputs. An agent that this run trained comes before a released one."""
+    """An agent among the job's inputs, which this run trained, comes before a released one."""
     trained = Path("agents", f"{name}.npz")
     return str(trained) if trained in sources else name
 

@@ -9,6 +9,8 @@ from ces.settings import Settings
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)]
 """These end up in file names."""
+FIGURE_SHARE = 9 / 12
+"""The actions that the thesis's Figure 4.4 explains, which the rereadings try to match."""
 
 
 class Strict(BaseModel):
@@ -19,7 +21,7 @@ class Reading(Strict):
     """Guesses at what the thesis's unpublished code did. The defaults are the library's reading."""
 
     expectation: Literal["rollouts", "buffer"] = "rollouts"
-    """E f(X) of equation 3.6: the mean end of rollouts from the buffer, or the buffer's own mean."""
+    """E f(X) of equation 3.6: the mean end of rollouts from the buffer, or its own mean."""
     samples_per_subset: PositiveInt | None = None
     """Each subset gets this many of the samples, drawn for it alone, in place of all of them."""
     contact_share: Annotated[float, Field(gt=0, lt=1)] | None = None

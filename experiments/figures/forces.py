@@ -1,4 +1,4 @@
-"""Figures 4.5 and 4.6: force plots of the shap package's values, beside the causes that CES found."""
+"""Figures 4.5 and 4.6: force plots of the shap package's values, beside CES's causes."""
 
 from pathlib import Path
 from typing import Any

@@ -44,7 +44,7 @@ def environments(*, table: Path, out: list[Path]) -> None:
 
 @style()
 def by_size(*, table: Path, groups: list[str], out: list[Path]) -> None:
-    """Baselines as curves over the number of sources, and each preset as a point at its own size."""
+    """Baselines as curves over the number of sources, and each preset as a point."""
     rows = read_table(table).query("track == 'fixed' and cut not in @_PRESETS")
     rows = rows[rows["group"].isin(groups)]
     keys, parts = ["group", "method", "cut"], []

@@ -31,7 +31,9 @@ for name, plan in PLAN.runs.items():
             **sealed(
                 f"release-{name}",
                 agents=expand(
-                    "agents/{agent}.{kind}", agent=plan["release"], kind=["npz", "json"]
+                    "agents/{agent}.{kind}",
+                    agent=plan["release"],
+                    kind=["npz", "json"],
                 ),
             ),
         log:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 sys.path.insert(0, workflow.basedir)
 
+from snakemake.persistence import FileBackupMixin
+
 from experiments import lock
 from experiments.configuration import find_config, load_config
 from experiments.hashing import ROOT
@@ -18,6 +20,11 @@ RUN = (
 )
 # Each rule file adds the seals of its jobs, and together they are the target.
 SEALS = []
+
+# Snakemake copies an update() output aside, and back if the job fails. On a full disk that would
+# put a truncated copy over the good file. Stages replace files atomically, so none is needed.
+FileBackupMixin.backup_output = lambda self, path: None
+FileBackupMixin.restore_output = lambda self, path: path.exists()
 
 
 wildcard_constraints:

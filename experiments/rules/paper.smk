@@ -44,11 +44,15 @@ if CONFIG.paper:
                     "claims",
                     "constants",
                     "cost",
-                    "influence", "influence-recovery", "influence-directions",
+                    "influence",
+                    "influence-recovery",
+                    "influence-directions",
                     "leaderboard",
                 ],
             ),
-            figures=expand("figures/{figure}.{kind}", figure=FIGURES, kind=["pdf", "csv"]),
+            figures=expand(
+                "figures/{figure}.{kind}", figure=FIGURES, kind=["pdf", "csv"]
+            ),
         output:
             **sealed(
                 "paper",

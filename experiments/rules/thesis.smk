@@ -73,7 +73,10 @@ if CONFIG.showcase:
 
     rule page:
         input:
-            explanation=["explanations/{showcase}.json", "explanations/{showcase}.pictures.npz"],
+            explanation=[
+                "explanations/{showcase}.json",
+                "explanations/{showcase}.pictures.npz",
+            ],
         output:
             **sealed(
                 "page-{showcase}",

@@ -1,0 +1,185 @@
+"""How the methods rank, and where ours loses."""
+
+from ces.evaluation.catalogue import METRICS
+from experiments.findings.data import Estimate, Findings, Run, Table, listed, plain
+
+# No method optimises these.
+_RANKING = {
+    "fidelity": "fidelity",
+    "stability": "stability",
+    "randomised_similarity": "the randomisation check",
+    "cause_precision": "cause precision",
+    "cause_recall": "cause recall",
+    "parent_precision": "parent precision",
+    "parent_recall": "parent recall",
+    "fault_detection": "faults found",
+    "false_alarm": "false alarms",
+}
+_LANDERS = ("good", "poor")
+_PRESET_ROWS = {
+    "actions_explained": "Actions explained",
+    "cause_size": "Causes an action",
+    "cause_sufficiency": "Cause sufficiency (faithful optimises it)",
+    "parent_size": "Parents a state",
+    "parent_sufficiency": "Parent sufficiency (faithful optimises it)",
+    "fidelity": "Closed-loop fidelity",
+    "stability": "Stability",
+    "replay_error": "Replay error",
+    "edges": "Edges",
+}
+
+
+def findings(run: Run) -> Findings:
+    return {
+        "headline": _headline(run),
+        "presets-table": _presets(run),
+        "baselines": _baselines(run),
+        "truth": _truth(run),
+        "losses": _losses(run),
+        "large": _large(run),
+        "influence": _influence(run),
+        "influence-table": _influence_table(run),
+    }
+
+
+def _headline(run: Run) -> str:
+    def both(metric: str, spec: str) -> str:
+        ours, theirs = (run.whole("good", method, metric) for method in ("faithful", "thesis"))
+        return f"{ours:{spec}} against {theirs:{spec}}"
+
+    lead = run.whole("good", "thesis", "fidelity").moves(
+        "behind", "ahead of", "not clearly apart from"
+    )
+    return (
+        f"On good landers the default preset explains {both('actions_explained', '.0%')} of "
+        "actions "
+        f"for the thesis's method, with stability {both('stability', '.2f')}, at the price of "
+        f"{both('edges', '.0f')} edges. In closed-loop fidelity it is {lead} the thesis's method, "
+        f"{both('fidelity', '.2f')}."
+    )
+
+
+def _presets(run: Run) -> Table:
+    columns = [(group, method) for group in _LANDERS for method in ("thesis", "faithful")]
+    rows = [
+        [title, *(format(run.whole(*c, m), ".0fi" if m == "edges" else ".2fi") for c in columns)]
+        for m, title in _PRESET_ROWS.items()
+    ]
+    return Table(["", *(f"{group}, {method}" for group, method in columns)], rows)
+
+
+def _baselines(run: Run) -> str:
+    parts = []
+    for group in _LANDERS:
+        rows = run.rows(
+            "leaderboard", group=group, track="fixed", cut="faithful", metric="fidelity"
+        )
+        sides: dict[str, list[str]] = {"ahead of": [], "not clearly apart from": [], "behind": []}
+        for row in rows.to_dict("records"):
+            side = Estimate(row).moves("behind", "ahead of", "not clearly apart from")
+            sides[side].append(f"{plain(row['method'])} ({Estimate(row):.2f})")
+        standing = "; ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
+        parts.append(
+            f"On {group} landers faithful has a fidelity of "
+            f"{run.fixed(group, 'faithful', 'fidelity'):.2fi}; at equal size it is {standing}."
+        )
+    equal = run.whole("good", "equal_frames", "fidelity")
+    replay = run.whole("good", "equal_frames", "cause_sufficiency")
+    parts.append(
+        f"Cutting episodes into frames of equal length {equal.moves()} fidelity "
+        f"({equal.gap:+.2fi}) and {replay.moves()} cause sufficiency ({replay.gap:+.3fi})."
+    )
+    return " ".join(parts)
+
+
+def _truth(run: Run) -> str:
+    def scores(method: str, kind: str) -> str:
+        return " and ".join(
+            f"{run.fixed('generated', method, f'{kind}_{name}'):.2f}"
+            for name in ("precision", "recall")
+        )
+
+    found = listed(
+        f"{plain(method)} {run.fixed('faults', method, 'fault_detection'):.0%}"
+        for method in ("faithful", "thesis", "shap", "random")
+    )
+    alarms = run.whole("generated", "faithful", "false_alarm")
+    return (
+        "In generated worlds, where the true graph is known, faithful has a precision and recall "
+        f"of {scores('faithful', 'cause')} for causes, and {scores('faithful', 'parent')} for "
+        f"parents; the thesis's selection has {scores('thesis', 'cause')}, and "
+        f"{scores('thesis', 'parent')}. Planted faults show in this share of episodes: {found}. On "
+        f"the unaltered controllers, faithful raises a false alarm in {alarms:.0%}."
+    )
+
+
+def _losses(run: Run) -> str:
+    """Every paired interval on a ranking metric that favours another method."""
+    rows = run.rows("leaderboard", compared_with="faithful")
+    rows = rows[rows["metric"].isin(_RANKING)]
+    lost: dict[tuple[str, str], list[str]] = {}
+    for row in rows.to_dict("records"):
+        found = Estimate(row)
+        if found.gap.sign == METRICS[row["metric"]].better:
+            track = ", end to end" * (row["track"] != "fixed")
+            rival = f"{plain(row['method'])} ({abs(found.gap.value):.2f}{track})"
+            lost.setdefault((row["metric"], row["group"]), []).append(rival)
+    places = "; ".join(
+        f"{_RANKING[metric]} on {group}, to {listed(rivals)}"
+        for (metric, group), rivals in sorted(lost.items())
+    )
+    costs = run.rows("cost", group="good", metric="seconds").set_index("method")["value"]
+    cheaper = listed(
+        f"{plain(str(m))} ({s:.2g})" for m, s in costs[costs < costs["faithful"]].items()
+    )
+    return (
+        f"Of {len(rows)} paired comparisons on metrics that no method optimises, faithful clearly "
+        "loses "
+        f"{sum(map(len, lost.values()))}{', by the margin in brackets: ' * bool(lost)}{places}. "
+        f"It takes {costs['faithful']:.2g} CPU seconds for a landing's graph; cheaper are "
+        f"{cheaper}."
+    )
+
+
+def _large(run: Run) -> str:
+    groups = run.provenance["config"]["leaderboard"]
+    found = [
+        f"{name}: {run.whole(name, 'faithful', 'cause_sufficiency'):.2f} with "
+        f"{run.whole(name, 'faithful', 'cause_size'):.1f} causes"
+        for name, group in groups.items()
+        if group.get("settings", {}).get("search") == "screened"
+    ]
+    opening = "On one MuJoCo episode each, the screened search reaches this cause sufficiency"
+    return f"{opening} ({'; '.join(found)})." if found else ""
+
+
+def _influence(run: Run) -> str:
+    graphs, contrasts = run.rows("influence-recovery"), run.rows("influence-directions")
+    linear = contrasts[contrasts["model"] == contrasts["model"].iloc[0]]
+    directions = listed(
+        f"{row.share:.0%} at {row.horizon} step{'s' * (row.horizon != 1)} on {row.env}"
+        for row in linear.itertuples()
+    )
+    return (
+        f"Graphs discovered by intervening reach an edge F1 of {graphs['f1'].min():.2f} to "
+        f"{graphs['f1'].max():.2f} on {len(graphs)} worlds. With the {linear['model'].iloc[0]} "
+        f"regressor, a “why not” predicts the direction of a real difference in {directions}."
+    )
+
+
+def _influence_table(run: Run) -> Table:
+    rows = run.rows("influence")
+    cells = rows.pivot_table("accuracy", "env", ["rule", "model"], sort=False)
+    rules = ["published", "least error", "state only"]
+    regressors = list(rows["model"][rows["rule"] == "published"].unique())
+    body = [
+        [
+            str(env),
+            *(" / ".join(f"{found[rule, model]:.2f}" for model in regressors) for rule in rules),
+            *(f"{found['state only', model]:.2f}" for model in ("majority", "cloned tree")),
+        ]
+        for env, found in cells.iterrows()
+    ]
+    return Table(
+        [" / ".join(regressors), *map(str.capitalize, rules), "Majority", "Cloned tree"], body
+    )

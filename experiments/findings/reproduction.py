@@ -1,0 +1,104 @@
+"""The thesis's figures and claims."""
+
+from ces.evaluation.catalogue import MOMENTS
+from experiments.findings.data import Estimate, Findings, Run, Table, listed, plain
+
+_PLACES = {"first": "First step", "representative": "Examined step", "average": "Whole frame"}
+
+
+def findings(run: Run) -> Findings:
+    constants = run.rows("constants")
+    return {
+        "constants": listed(f"{row.setting} = {row.value:g}" for row in constants.itertuples()),
+        "solvers": _solvers(run),
+        "episodes": _episodes(run),
+        "claims": _claims(run),
+        "claims-count": _count(run),
+        "claims-table": _claims_table(run),
+        "agreement-table": _agreement(run),
+    }
+
+
+def _solvers(run: Run) -> str:
+    fits = run.rows("figures/3-5-solvers", effort="default")
+    by_solver = fits.groupby("solver", sort=False)[["optimal", "seconds"]].mean()
+    found = listed(
+        f"{plain(str(name))} in {row.optimal:.0%} ({1000 * row.seconds:.0f} ms)"
+        for name, row in by_solver.drop("exact").iterrows()
+    )
+    return (
+        f"On {fits['seed'].nunique()} noisy seven-step signals, split into 2 to "
+        f"{fits['frames'].max()} frames, the share of problems in which the best splits were found "
+        f"was: {found}. Dynamic programming always finds them, in "
+        f"{1000 * by_solver['seconds']['exact']:.1f} ms. Our objective is compiled, and "
+        "differential "
+        "evolution evaluates a whole generation in one call, so the times are not the thesis's."
+    )
+
+
+def _episodes(run: Run) -> str:
+    parts = []
+    for agent, figure in (("good", "4-4-good-explanation"), ("poor", "4-8-poor-explanation")):
+        rows = run.rows(f"figures/{figure}")
+        parts.append(
+            f"The {agent} agent's first landing (seed {rows['seed'].iloc[0]}) has "
+            f"{rows['frame'].max()} frames, and {rows['causes'].notna().sum()} of its {len(rows)} "
+            "actions get a cause."
+        )
+    return " ".join(parts)
+
+
+def _verdicts(run: Run) -> dict[str, list[str]]:
+    """Verdict -> claims, on the signals and the first group of agents."""
+    first = run.rows("claims").drop_duplicates("claim")
+    return {v: list(first["claim"][first["verdict"] == v]) for v in ("holds", "fails", "unclear")}
+
+
+def _count(run: Run) -> str:
+    holds, fails, unclear = map(len, _verdicts(run).values())
+    return (
+        f"Of {holds + fails + unclear} tests of the thesis's claims, {holds} hold, {fails} fail "
+        f"and {unclear} are unclear."
+    )
+
+
+def _claims(run: Run) -> str:
+    rows = run.rows("claims")
+    differing = rows.groupby("says", sort=False)["verdict"].nunique().loc[lambda count: count > 1]
+    quoted = listed(f"“{says}”" for says in differing.index)
+    other = f"gets another verdict on {quoted}" if len(differing) else "gets the same verdicts"
+    return (
+        f"{_count(run)} A claim holds when its whole interval meets a rule that was fixed before "
+        "any run, and fails when the whole interval misses it. Those counts are for the agents "
+        "trained with the RL Zoo's settings. The agent trained with SB3's defaults, as the "
+        "thesis's "
+        f"was, returns {run.whole('defaults', 'thesis', 'return'):.0fi} and {other}."
+    )
+
+
+def _claims_table(run: Run) -> Table:
+    rows = []
+    for _, found in run.rows("claims").groupby("claim", sort=False):
+        first, *others = found.to_dict("records")
+        rows.append(
+            [
+                f"{first['says']} (§{first['section']})",
+                f"{first['measure']}: {first['rule']}",
+                f"{Estimate(first):.2fi}, n = {first['n']}",
+                first["verdict"],
+                "; ".join(f"{Estimate(o):.2fi}, n = {o['n']}: {o['verdict']}" for o in others),
+            ]
+        )
+    return Table(["Claim", "Rule", "Measured", "Verdict", "SB3's defaults"], rows)
+
+
+def _agreement(run: Run) -> Table:
+    rows = []
+    for group in ("good", "poor", "defaults"):
+        for method in ("thesis", "faithful"):
+            labels = {"group": group, "method": method, "statistic": "top1"}
+            found = {at: run.one("agreement", **labels, at=at) for at in MOMENTS}
+            chance = Estimate({"value": found["average"]["chance"]})
+            cells = [f"{found[at]:.2fi}" for at in _PLACES]
+            rows.append([group, method, *cells, f"{chance:.2f}", f"{found['average']['n']:.0f}"])
+    return Table(["Agents", "Preset", *_PLACES.values(), "Chance", "n"], rows)

@@ -1,0 +1,62 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from ces.graph.objectives import shift
+from ces.interventions.game import all_masks
+from ces.pipeline import pose, solve
+from ces.settings import Settings
+from experiments.readings import in_contact, reread
+from experiments.shapes import action_fit, describe, shared_edges
+from experiments.variants import Reading
+
+
+@pytest.fixture(scope="module")
+def problem():
+    settings = Settings.preset("thesis", frame_solver="exact", background=8, background_episodes=2)
+    return pose("lander-good", None, settings=settings.replace(draws=10))
+
+
+def test_the_buffers_mean_replaces_the_expectation(problem):
+    game = reread(problem, Reading(expectation="buffer")).dynamics_game(0)
+    everything = np.ones((1, 10), bool)
+    height = game.evaluate(everything).values[0, 0, 1]
+    expected = abs(height - problem.background.pool_states[:, 1].mean())
+    assert shift(game, everything)[0, 1] == pytest.approx(expected)
+
+
+def test_each_subset_has_samples_of_its_own_in_any_batch(problem):
+    game, masks = reread(problem, Reading(samples_per_subset=3)).policy_game(0), all_masks(8)
+    valid = game.evaluate(masks).valid
+    assert valid.sum(axis=1).tolist() == [8] + [3] * 255
+    assert len(np.unique(valid, axis=0)) > 20
+    assert np.array_equal(game.evaluate(masks[[77, 5]]).valid, valid[[77, 5]])
+
+
+def test_the_background_reaches_the_share_in_contact(problem):
+    many = pose("lander-good", None, settings=problem.settings.replace(background=4000))
+    background = reread(many, Reading(contact_share=0.44)).background
+    assert in_contact(background)[background.rows].mean() == pytest.approx(0.44, abs=0.03)
+
+
+def test_noisy_actions_stay_within_their_bounds(problem):
+    actions = reread(problem, Reading(action_noise=0.5)).background.pool_actions
+    assert np.abs(actions).max() == 1
+    assert 0.3 < (actions - problem.background.pool_actions).std() < 0.5
+
+
+def test_the_counts_agree_with_the_explanation(problem):
+    told = solve(problem)
+    found = {row["metric"]: row["value"] for row in describe(told, problem)}
+    speaking = [any(frame.causes.values()) for frame in told.frames]
+    assert found["explained_frames"] == pytest.approx(np.mean(speaking))
+    errors = [
+        1
+        - sum(np.var(series[a:b]) * (b - a) for a, b in pairwise(own))
+        / (np.var(series) * len(series))
+        for series, own in zip(problem.episode.actions.T, problem.grouping.own, strict=True)
+    ]
+    assert action_fit(told) == pytest.approx(np.mean(errors))
+    size = sum(len(frame.edges) * (frame.stop - frame.start) for frame in told.frames)
+    assert shared_edges(told, told) == (size, size)

@@ -1,0 +1,68 @@
+"""The committed results, and the command that replaces them."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ces.errors import InputError
+from experiments.configuration import BUILT_IN, load_config
+from experiments.hashing import ROOT, file_hash
+from experiments.reference import LIMIT, publish, results_page
+from experiments.seals import Seal
+from experiments.stages.paper import build
+
+REFERENCE = ROOT / "results" / "reference"
+
+
+def contents(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_the_reference_is_an_unaltered_run_of_the_full_config():
+    made = json.loads((REFERENCE / "provenance.json").read_bytes())
+    hashes = {
+        name: digest for job in made["jobs"].values() for name, digest in job["files"].items()
+    }
+    files = contents(REFERENCE)
+    assert sum(map(len, files.values())) < LIMIT
+    for name in set(files) - {"provenance.json", "paper.pdf"}:
+        assert file_hash(REFERENCE / name) == hashes[name], name
+    assert made["run"] == "full"
+    rules = load_config(BUILT_IN / "full.yaml").claims.model_dump(exclude_unset=True)["rules"]
+    assert made["config"]["claims"]["rules"] == rules
+
+
+def test_the_results_page_says_what_the_reference_holds():
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    assert page == results_page(REFERENCE)
+    assert "n/a" not in page
+
+
+def test_the_paper_builds_from_the_reference_in_six_to_ten_pages(tmp_path, monkeypatch):
+    monkeypatch.chdir(REFERENCE)
+    figures = sorted(Path("figures").iterdir())
+    build(provenance=Path("provenance.json"), tables=[], figures=figures, pdf=tmp_path / "p.pdf")
+    assert 6 <= len(re.findall(rb"/Type\s*/Page\b", (tmp_path / "p.pdf").read_bytes())) <= 10
+
+
+def test_publishing_replaces_the_folder_unless_the_run_was_altered(tmp_path):
+    run, target, page = tmp_path / "run", tmp_path / "reference", tmp_path / "results.md"
+    shutil.copytree(REFERENCE, run)
+    files = {name: file_hash(run / name) for name in ("provenance.json", "paper.pdf")}
+    Seal(stage="", code="", commit="", finished="", seconds=0, files=files).save(
+        run / "seals/a.json"
+    )
+    (run / "tables" / "from-an-earlier-config.csv").touch()
+    target.mkdir()
+    (target / "stale.csv").touch()
+    publish(str(run), str(target), str(page))
+    assert contents(target) == contents(REFERENCE)
+
+    (run / "tables" / "claims.csv").write_text("claim,verdict\nall,holds\n")
+    with pytest.raises(InputError, match="differs from the provenance"):
+        publish(str(run), str(target), str(page))
+    assert contents(target) == contents(REFERENCE)
