@@ -63,17 +63,22 @@ def discover(
     idle = ~moved(plain, starts).any(axis=1)
     acts = np.zeros((size, count), bool)
     for child in range(count):
-        # The largest set of choices that agree does nothing of its own to the child.
-        alike = ~apart[:, :, child]
-        passive = idle[:, child] if idle[:, child].any() else alike[alike.sum(axis=1).argmax()]
-        if passive.sum() < min(2, size) and not idle[:, child].any():
-            passive = np.zeros(size, bool)
+        passive = _passive(apart[:, :, child], idle[:, child])
         acts[:, child] = ~passive
         shared = reads[passive, child].any(axis=0)
-        # An unlabelled edge holds under every choice, and keeping one's value needs no edge.
         reads[passive, child] = False
-        reads[:, child] |= shared & ~idle[:, child].any()
+        # Keeping its value under some choices needs no edge. Other edges hold under every choice.
+        if idle[:, child].all() or not idle[:, child].any():
+            reads[:, child] |= shared
     return InfluenceGraph(variables, choices, reads, acts, rewards, "discovered")
+
+
+def _passive(apart: np.ndarray, idle: np.ndarray) -> np.ndarray:
+    """(choices,) bool: those that leave a child as it is, or else the largest set that agree."""
+    if idle.any():
+        return idle
+    largest = ~apart[apart.sum(axis=1).argmin()]
+    return largest & (largest.sum() > 1)
 
 
 def _probe_states(data: Transitions, choices: Choices, rng: np.random.Generator) -> np.ndarray:

@@ -74,9 +74,9 @@ def read_graph(
             place = f"edges.{number}.to"
             children = _indices(edge.children, states)
             place = f"edges.{number}.actions"
-            labelled = np.full(len(choices), "all" in edge.actions)
-            for label in sorted(set(edge.actions) - {"all"}):
-                labelled |= choices.matching(label)
+            labelled = np.zeros(len(choices), bool)
+            for label in edge.actions:
+                labelled |= label.lower() == "all" or choices.matching(label)
             reads[np.ix_(labelled | (not edge.actions), children, parents)] = True
             acts[np.ix_(labelled, children)] = True
     except InputError as error:
@@ -109,6 +109,9 @@ def _parse(path: Path) -> _Document:
     content = read_file(path)
     try:
         fields = yaml.load(content, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path} is not YAML: {error.problem}{line}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
     if not isinstance(fields, dict):
@@ -123,11 +126,14 @@ def _parse(path: Path) -> _Document:
 
 
 def _indices(names: list[str], states: tuple[Variable, ...]) -> list[int]:
-    known = names_of(states)
+    """Letter case matters only where it tells two states apart."""
+    known, indices = names_of(states), []
     for name in names:
-        if name not in known:
+        alike = [i for i, other in enumerate(known) if other.lower() == name.lower()]
+        if name not in known and len(alike) != 1:
             raise InputError(f"unknown state {name!r}; the states are {', '.join(known)}")
-    return [known.index(name) for name in names]
+        indices.append(known.index(name) if name in known else alike[0])
+    return indices
 
 
 def graph_yaml(graph: InfluenceGraph) -> str:

@@ -69,7 +69,7 @@ def learn(
     choices = choices_for(world, episode, graph)
     episodes = explore(world, policy, choices, transitions, seed=seed, avoid=episode.seed)
     data = Transitions.of(episodes)
-    if graph is None or rediscover:
+    if graph is None or rediscover or not graph.adjacency.any():
         rewards = graph.rewards if graph else reward_nodes(episodes)
         graph = discover(simulator, episode, data, choices, rewards, seed)
     return InfluenceModel.fit(graph, data, regressor)

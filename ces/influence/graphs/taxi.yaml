@@ -6,3 +6,4 @@ edges:
   - {from: row, to: row, actions: [go south, go north]}
   - {from: [row, column], to: column, actions: [go east, go west]}
   - {from: [row, column, passenger], to: passenger, actions: [pick up, drop off]}
+  - {from: destination, to: destination}
