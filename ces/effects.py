@@ -10,7 +10,7 @@ from ces.problem import Problem
 from ces.variables import differences, names_of
 
 SMALLEST_EFFECT = 0.1  # standard deviations of the background
-_HORIZON = 8  # frames; keeps the cost linear in an episode that has many
+_HORIZON = 3  # frames; by then the policy has undone or outgrown most of what one action did
 _FADING = 0.7  # for each frame of delay, since a near effect is easier to follow
 _CAUTION = 0.6  # of the swaps' own scatter, which a mean must clear to be told as an effect
 
