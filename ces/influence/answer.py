@@ -140,7 +140,7 @@ def _notes(model: InfluenceModel, real: Outcomes | None, steps: int) -> list[str
         )
     if real is not None and real.ended[1]:
         notes.append(
-            f"With the other action, and the recorded ones after it, the episode ends after {steps} "
-            "step(s), so the comparison stops there."
+            "With the other action, and the recorded ones after it, the episode ends after "
+            f"{steps} step(s), so the comparison stops there."
         )
     return notes

@@ -79,7 +79,7 @@ class Choices:
         return np.asarray(np.ravel_multi_index(parts, [len(names) for names in self.parts]))
 
     def actions(self, choices: np.ndarray, within: np.ndarray | float = 0.5) -> np.ndarray:
-        """(n,) -> (n, variables), at the fraction `within` (n, variables) of the way up each bin."""
+        """(n,) -> (n, variables), a fraction `within` (n, variables) of the way up each bin."""
         parts = self.table[choices]
         actions, within = parts.astype(float), np.broadcast_to(within, parts.shape)
         for i in self.continuous:

@@ -54,13 +54,14 @@ def discover(
     threshold = TOLERANCE * spreads(variables, np.concatenate([data.states, data.following]))
 
     def moved(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.abs(differences(variables, a, b)) > threshold
+        """Two (choices, probes, ..., states) -> whether any probe tells them apart."""
+        return np.asarray((np.abs(differences(variables, a, b)) > threshold).any(axis=1))
 
     plain = ends[:, :, 0]
-    reads = moved(ends[:, :, 1:], plain[:, :, None]).any(axis=1).transpose(0, 2, 1)
+    reads = moved(ends[:, :, 1:], plain[:, :, None]).transpose(0, 2, 1)
     # (choice, other choice, child): whether the two ever lead the child to different values.
-    apart = np.array([moved(plain, outcome).any(axis=1) for outcome in plain])
-    idle = ~moved(plain, starts).any(axis=1)
+    apart = np.array([moved(plain, outcome) for outcome in plain])
+    idle = ~moved(plain, starts)
     acts = np.zeros((size, count), bool)
     for child in range(count):
         passive = _passive(apart[:, :, child], idle[:, child])

@@ -77,8 +77,9 @@ def read_graph(
             labelled = np.zeros(len(choices), bool)
             for label in edge.actions:
                 labelled |= label.lower() == "all" or choices.matching(label)
-            reads[np.ix_(labelled | (not edge.actions), children, parents)] = True
-            acts[np.ix_(labelled, children)] = True
+            holds = np.flatnonzero(labelled | (not edge.actions)).tolist()
+            reads[np.ix_(holds, children, parents)] = True
+            acts[np.ix_(holds if edge.actions else [], children)] = True
     except InputError as error:
         raise InputError(f"{path}: {place}: {error}") from None
     source = "built-in" if path.parent == GRAPHS else path.name
@@ -117,7 +118,7 @@ def _parse(path: Path) -> _Document:
     if not isinstance(fields, dict):
         raise InputError(f"{path} is no graph; it needs the keys rewards and edges")
     # First, since a newer format may have keys that are unknown here.
-    stated = str(fields.get("format", FORMAT))
+    stated = str(fields.get("format") or FORMAT)
     require_format(path, int(stated) if stated.isdecimal() else None, FORMAT)
     try:
         return _Document.model_validate({key: value for key, value in fields.items() if value})

@@ -43,7 +43,7 @@ class Regression:
         return outputs.reshape(len(inputs), -1) * self.scales[1] + self.centres[1]
 
     def coefficients(self) -> tuple[float, np.ndarray]:
-        """A linear regression's intercept and slopes (inputs,) on its first target, in raw units."""
+        """If linear: the intercept and slopes (inputs,) of its first target, in raw units."""
         slopes = np.atleast_2d(self.estimator.coef_)[0] * self.scales[1][0] / self.scales[0]
         return float(self(np.zeros((1, len(slopes))))[0, 0]), slopes
 

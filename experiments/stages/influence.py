@@ -143,7 +143,7 @@ def directions(agent: Any, *, seeds: Iterable[int] = SEEDS) -> pd.DataFrame:
     for episode in episodes:
         for step in np.unique(np.arange(STEPS_ASKED) * len(episode) // STEPS_ASKED).tolist():
             taken = graph.choices.of(episode.actions[[step]])
-            for choice in np.delete(np.arange(len(graph.choices)), taken):
+            for choice in np.delete(np.arange(len(graph.choices)), taken).tolist():
                 foil = graph.choices.instead(episode.actions[step], choice)
                 plans = contrast_plans(episode, step, foil, max(HORIZONS))
                 real = simulate(simulator, episode, step, plans).states

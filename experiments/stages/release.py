@@ -44,7 +44,7 @@ def release(run_name: str, run: dict[str, Any], checkpoints: Path, out: Path) ->
             steps = list(agents)[np.abs(np.array(list(agents)) - wanted).argmin()]
         agent = replace(agents[steps], name=name)
         returns = _returns(agent, PUBLICATION, plan.evaluation_episodes)
-        record = {
+        record: dict[str, Any] = {
             "env": plan.env,
             "run": run_name,
             "rule": rule,

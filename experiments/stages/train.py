@@ -41,7 +41,7 @@ class Run(BaseModel):
     release: dict[str, Literal["final", "poor"] | Annotated[int, Field(gt=0, lt=100)]] = {}
     poor_below: float | None = None
     landing_reward: float | None = None
-    """The last reward of an episode that ends well. If set, the poor agent must sometimes get it."""
+    """The last reward of an episode that ends well. The poor agent must sometimes get it."""
     evaluation_episodes: PositiveInt = 100
 
     @model_validator(mode="after")
