@@ -7,6 +7,7 @@ python -m experiments.check --update    make baseline
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 from ces.errors import InputError
@@ -18,7 +19,7 @@ from ces.evaluation.subjects import open_subject
 from ces.evaluation.suite import episodes_of, read_suite
 from ces.files import write_files
 from ces.pipeline import open_subject as open_world
-from ces.settings import PRESETS
+from ces.settings import PRESETS, Settings
 from experiments.store import Share, store
 
 BASELINE = Path(__file__).parents[1] / "results" / "baseline"
@@ -37,18 +38,18 @@ MEASURES = (
 )
 
 
-def audits(stored: Path, **changes: object) -> Iterator[tuple[str, Audit]]:
-    """Each stored subject under each preset. Frames and backgrounds are worked out afresh."""
-    items = read_suite(stored).items
-    for name in dict.fromkeys(item.subject for item in items):
-        subject = open_subject(name)
-        world, policy = open_world(subject.agent, subject.env, subject.env_kwargs)
-        episodes = list(episodes_of(stored, [item for item in items if item.subject == name]))
-        for preset, settings in PRESETS.items():
-            found, _ = examine(
-                world, policy, episodes, settings.replace(**changes), MEASURES, subject.known
-            )
-            yield f"{name}-{preset}", found
+def audit_stored(stored: Path, name: str, settings: Settings) -> Audit:
+    """One subject's stored episodes. Frames and backgrounds are worked out afresh."""
+    subject = open_subject(name)
+    world, policy = open_world(subject.agent, subject.env, subject.env_kwargs)
+    items = [item for item in read_suite(stored).items if item.subject == name]
+    episodes = list(episodes_of(stored, items))
+    return examine(world, policy, episodes, settings, MEASURES, subject.known)[0]
+
+
+def audits(stored: Path) -> Iterator[tuple[str, Audit]]:
+    for share, preset in product(PLAN, PRESETS):
+        yield f"{share.subject}-{preset}", audit_stored(stored, share.subject, PRESETS[preset])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     stored = options.baseline / "episodes"
     if options.update:
-        if not stored.exists():
+        if not stored.exists():  # remove the folder to record other episodes
             store(PLAN, 0, stored)
         write_files({options.baseline / k / "audit.json": seal(v) for k, v in audits(stored)})
         print(f"Wrote {options.baseline}. Commit it, and say why the scores moved.")

@@ -1,4 +1,4 @@
-"""Each metric's name, its average, and when the gate minds. docs/metrics.md defines them."""
+"""Each metric's name, its average, and which way is better. docs/metrics.md defines them."""
 
 from typing import Literal, NamedTuple
 
@@ -18,14 +18,14 @@ class Metric(NamedTuple):
     average: Average = "mean"
     """Over episodes: the mean, the interquartile mean, or Σ totals / Σ counts."""
     better: Literal[-1, 0, 1] = 1
-    margin: float | None = None
-    """The drop that the gate lets pass. Without one, the gate ignores the metric."""
 
 
-def _sides(name: str, title: str, *rest: object) -> dict[str, Metric]:
+def _sides(
+    name: str, title: str, average: Average = "mean", better: Literal[-1, 1] = 1
+) -> dict[str, Metric]:
     """The same metric for causes and for parents."""
     return {
-        f"{kind}_{name}": Metric._make([f"{kind.title()} {title}", *rest])
+        f"{kind}_{name}": Metric(f"{kind.title()} {title}", average, better)
         for kind in ("cause", "parent")
     }
 
@@ -36,35 +36,32 @@ def _count(title: str, average: Average = "iqm") -> Metric:
 
 METRICS: dict[str, Metric] = {
     # No method optimises these, so they rank methods.
-    **_sides("precision", "precision", "mean", 1, 0.05),
-    **_sides("recall", "recall", "mean", 1, 0.05),
-    **_sides("auprc", "precision-recall area", "mean", 1, None),
+    **_sides("precision", "precision"),
+    **_sides("recall", "recall"),
+    **_sides("auprc", "precision-recall area"),
     **{
         name: metric
         for stratum in (*DEGREES, *LENGTHS)
-        for name, metric in _sides(
-            f"auprc_{stratum}", f"precision-recall area, {stratum}", "mean", 1, None
-        ).items()
+        for name, metric in _sides(f"auprc_{stratum}", f"precision-recall area, {stratum}").items()
     },
-    "boundary_f1": Metric("Boundary F1", margin=0.1),
+    "boundary_f1": Metric("Boundary F1"),
     "boundary_f1_equal": _count("Boundary F1 of equal lengths", "mean"),
-    "fault_detection": Metric("Faults found", margin=0.1),
-    "false_alarm": Metric("False alarms", better=-1, margin=0.1),
-    "fidelity": Metric("Closed-loop fidelity", "pooled", margin=0.25),
+    "fault_detection": Metric("Faults found"),
+    "false_alarm": Metric("False alarms", better=-1),
+    "fidelity": Metric("Closed-loop fidelity", "pooled"),
     "fidelity_random": _count("Closed-loop fidelity of random causes", "pooled"),
-    "stability": Metric("Stability", margin=0.15),
-    **_sides("stability", "stability", "mean", 1, None),
+    "stability": Metric("Stability"),
+    **_sides("stability", "stability"),
     "step_stability": Metric("Stability, step by step"),
-    "boundary_stability": Metric("Boundary stability", margin=0.2),
+    "boundary_stability": Metric("Boundary stability"),
     "randomised_similarity": Metric("Similarity after redrawing the weights", better=-1),
     "randomised_chance": _count("The same by chance", "mean"),
     # Diagnostics
-    **_sides("sufficiency", "sufficiency (faithful optimises it)", "iqm", 1, 0.07),
-    **_sides("necessity", "necessity", "iqm", 1, 0.1),
+    **_sides("sufficiency", "sufficiency (faithful optimises it)", "iqm"),
+    **_sides("necessity", "necessity", "iqm"),
     **{
         f"shap_{name}{suffix}": Metric(
             f"SHAP {title}" + (f", {moment} step" if suffix else ""),
-            margin=0.15 if (name, suffix) == ("top1", "") else None,
         )
         for moment, suffix in MOMENTS.items()
         for name, title in (
@@ -76,10 +73,10 @@ METRICS: dict[str, Metric] = {
     },
     "shap_chance": _count("SHAP top-1, precision and mass by chance", "mean"),
     "shap_jaccard_chance": _count("SHAP Jaccard by chance", "mean"),
-    "replay_error": Metric("Replay error of the median frame", "iqm", -1, 0.03),
-    "effect_validity": Metric("Effect validity", margin=0.15),
+    "replay_error": Metric("Replay error of the median frame", "iqm", -1),
+    "effect_validity": Metric("Effect validity"),
     "effect_validity_unnarrated": _count("Effect validity of those not narrated", "mean"),
-    "effect_agreement": Metric("Effect validity on the automatic engine", margin=0.15),
+    "effect_agreement": Metric("Effect validity on the automatic engine"),
     "effect_agreement_unnarrated": _count("The same of those not narrated", "mean"),
     "plausibility": Metric("Plausibility"),
     "plausibility_chance": _count("Plausibility by chance", "mean"),
@@ -88,10 +85,9 @@ METRICS: dict[str, Metric] = {
     "pgi": Metric("PGI", "iqm"),
     "pgu": Metric("PGU", "iqm", -1),
     "ris": Metric("RIS", "iqm", -1),
-    "actions_explained": Metric("Actions explained", margin=0.2),
-    # Naming every input would max out sufficiency, so the gate minds growth too.
-    "cause_size": Metric("Causes an action", "iqm", -1, 0.75),
-    "parent_size": Metric("Parents a state", "iqm", -1, 0.75),
+    "actions_explained": Metric("Actions explained"),
+    "cause_size": Metric("Causes an action", "iqm", -1),
+    "parent_size": Metric("Parents a state", "iqm", -1),
     "frames": _count("Frames"),
     "nodes": _count("Nodes"),
     "edges": _count("Edges"),

@@ -11,12 +11,10 @@ import pandas as pd
 from ces.errors import InputError
 from ces.evaluation.catalogue import METRICS
 from ces.evaluation.findings import Audit, read_audit
+from ces.evaluation.margins import resolve_margins
 from ces.evaluation.rules import Rule, parse_rule, read_rules
 from ces.evaluation.statistics import average, interval, paired, resample
 from ces.evaluation.verdict import Change, Comparison, Ruling
-
-SHIFT_MARGIN = 0.25
-"""The share of steps by which an action's dependence on a state may move."""
 
 Source = Audit | str | os.PathLike[str]
 
@@ -37,7 +35,8 @@ def compare(
     """
     old, new = (s if isinstance(s, Audit) else read_audit(Path(s)) for s in (baseline, candidate))
     _require_comparable(old, new)
-    allowed = _margins(margins or {})
+    sampled = old.settings.get("solver") == new.settings.get("solver") == "sampler"
+    allowed = resolve_margins(margins or {}, sampled=sampled)
     demands = _rules(rules, new)
     changes, lost = _changes(old, new, allowed)
     keys = sorted({*old.settings, *new.settings})
@@ -69,16 +68,6 @@ def _require_comparable(old: Audit, new: Audit) -> None:
             if what == "episode seeds":
                 ours, theirs = (f"{len(a.runs)} from {a.seeds[0]}" for a in (old, new))
             raise InputError(f"the audits have different {what} ({ours} and {theirs}); {remedy}")
-
-
-def _margins(given: Mapping[str, float]) -> dict[str, float]:
-    margins = {name: m.margin for name, m in METRICS.items() if m.margin is not None}
-    for name, margin in given.items():
-        if name != "dependence" and not (name in METRICS and METRICS[name].better):
-            raise InputError(f"{name!r} has no margin; choose dependence, {', '.join(margins)}")
-        if not isinstance(margin, int | float) or math.isnan(margin) or margin < 0:
-            raise InputError(f"the margin of {name} must be a number, 0 or more, not {margin!r}")
-    return {"dependence": SHIFT_MARGIN, **margins, **given}
 
 
 def _rules(

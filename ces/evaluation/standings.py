@@ -80,6 +80,7 @@ class Leaderboard:
             f"metrics, version {catalogue.VERSION}.",
             "The presets choose their own sizes. Every other method is cut to that of faithful.",
             "faithful optimises sufficiency, so don't rank by it. Intervals on so few are rough.",
+            "Fidelity far outside 0 to 1 means that blinding the agent hardly changes its return.",
         ]
         scores = pd.concat([headline(self.scores), self.costs])
         for group, found in scores.groupby("group", sort=False):
@@ -100,7 +101,7 @@ class Leaderboard:
 
     def _gaps(self, group: str) -> list[str]:
         gaps = self.differences
-        gaps = gaps[(gaps["group"] == group) & gaps["metric"].isin(RANKING)]
+        gaps = gaps[(gaps["group"] == group) & gaps["metric"].isin(RANKING) & (gaps["n"] > 1)]
         lines = []
         for method, own in gaps[~gaps["method"].isin([*PRESETS, *BASELINES])].groupby("method"):
             lines.append(f"{method} minus faithful, with 95% intervals:")

@@ -36,6 +36,8 @@ class Known:
     planted: Fault | None = None
     absent: tuple[Fault, ...] = ()
     """Faults that this agent does not have: finding one is a false alarm."""
+    seeks_reward: bool = True
+    """False for a controller drawn at random: blinding it may as well raise its return."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,9 @@ def open_subject(name: str) -> Subject:
     if found := re.fullmatch(r"generated-(\d+)(?:-(leans|ignores|discrete))?", name):
         kwargs: dict[str, Any] = {"index": int(found[1]), "discrete": found[2] == "discrete"}
         plan = draw_blueprint(**kwargs)
-        known = Known(partial(_causes, plan), partial(_parents, plan), true_boundaries)
+        known = Known(
+            partial(_causes, plan), partial(_parents, plan), true_boundaries, seeks_reward=False
+        )
         sound = Subject(name, plan.controller, ENV_ID, kwargs, known)
         if plan.discrete:
             return sound
@@ -111,12 +115,13 @@ def _alter(
     spread: float,
 ) -> Subject:
     lean, ignore = faults
-    if how == "leans":
-        agent = leaning(sound.agent, lean, centre, spread)
-        return replace(sound, agent=agent, known=Known(planted=lean))
-    if how == "ignores":
-        return replace(sound, agent=ignoring(sound.agent, ignore), known=Known(planted=ignore))
-    return replace(sound, known=replace(known, absent=faults))
+    if how is None:
+        return replace(sound, known=replace(known, absent=faults))
+    fault = lean if how == "leans" else ignore
+    agent = (
+        leaning(sound.agent, lean, centre, spread) if fault.leans else ignoring(sound.agent, ignore)
+    )
+    return replace(sound, agent=agent, known=Known(planted=fault, seeks_reward=known.seeks_reward))
 
 
 def _heuristic_causes(episode: Episode, start: int, stop: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from ces.evaluation.judge import Entry, Judge, fresh_pool
 from ces.evaluation.metrics import measure
 from ces.evaluation.subjects import open_subject
 from ces.grouping import Grouping
-from ces.pipeline import pose
+from ces.pipeline import pose, solve
 from ces.settings import Settings
 from tests.toys import Tanks, set_tanks, valves
 
@@ -48,6 +48,11 @@ def posed(name, seed=0):
         subject.agent, subject.env, env_kwargs=subject.env_kwargs, seed=seed, settings=SMALL
     )
     return problem, fresh_pool(problem.world, problem.policy, 8), subject.known
+
+
+@cache
+def explained(name):
+    return solve(posed(name)[0])
 
 
 def stating(sources, actions=ACTIONS):

@@ -1,15 +1,15 @@
 """The fixed track: baselines, cutting to size, costs, and outside explainers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from ces.evaluation.answers import cut, read_edges
 from ces.evaluation.baselines import BASELINES, integrated_gradients
 from ces.evaluation.contest import contest
-from ces.pipeline import pose
 from tests.evaluation.cases import (
     ACTIONS,
-    SMALL,
     STATES,
     TRUE_CAUSES,
     posed,
@@ -33,14 +33,9 @@ def generated():
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_every_baseline_gives_sound_edges_twice_over(name):
-    episode = posed("cartpole-good")[0].episode
-    answers = []
-    for _ in range(2):
-        problem = pose("cartpole-good", None, episode=episode, settings=SMALL)
-        answers.append(list(BASELINES[name](problem)))
-    answer = read_edges(
-        answers[0], len(problem.grouping.spans), ["x", "vx", "angle", "spin"], ["push"]
-    )
+    problem = posed("mountaincar-good")[0]
+    answers = [list(BASELINES[name](replace(problem))) for _ in range(2)]
+    answer = read_edges(answers[0], len(problem.grouping.spans), ["x", "vx"], ["push"])
     assert answers[0] == answers[1] and any(side.examined.all() for side in answer.values())
 
 
@@ -73,7 +68,7 @@ def test_a_random_explanation_scores_badly(generated):
     for kind in "cause", "parent":
         for name in "precision", "recall", "auprc", "sufficiency", "necessity", "stability":
             assert guess[f"{kind}_{name}"] < ours[f"{kind}_{name}"] - 0.25
-    assert guess["fidelity"] < ours["fidelity"] - 0.25 and guess["shap_top1"] < 0.7
+    assert "fidelity" not in ours and guess["shap_top1"] < 0.7
 
 
 def test_curves_have_their_sizes_and_skips_their_reasons(generated):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import ces
 from ces.envs.lander import Lander
 from ces.evaluation.findings import read_audit
+from ces.evaluation.margins import MARGINS
 from ces.evaluation.rules import read_rules
 from ces.evaluation.sealed import seal
 from ces.evaluation.subjects import heuristic, open_subject
@@ -208,10 +209,26 @@ def test_a_damaged_rules_file_is_read_or_refused(tmp_path_factory, start, length
         assert "rules.txt" in str(error)
 
 
+def test_the_margins_are_documented_and_wider_only_between_two_sampled_audits():
+    page = (Path(__file__).parents[2] / "docs/gate.md").read_text().splitlines()
+    for name, (exact, sampled) in MARGINS.items():
+        assert any(x.startswith(f"| {exact:g} | {sampled:g} |") and f"`{name}`" in x for x in page)
+    old, new = lowered([0] * 5), lowered([0.2] * 5)
+    drawn = [a.model_copy(update={"settings": {"solver": "sampler"}}) for a in (old, new)]
+    assert ces.compare(*drawn).passed and not ces.compare(old, drawn[1]).passed
+
+
+@cache
+def checked(subject, preset, background_seed):
+    settings = ces.Settings.preset(preset, background_seed=background_seed)
+    return check.audit_stored(check.BASELINE / "episodes", subject, settings)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("background_seed", range(1, 21))
-def test_another_background_raises_no_alarm(background_seed):
-    """The very audits of `make check`: both presets, on the lander and on a generated world."""
-    for name, found in check.audits(check.BASELINE / "episodes", background_seed=background_seed):
-        comparison = ces.compare(check.BASELINE / name, found)
-        assert comparison.passed, f"{name}\n{comparison}"
+@pytest.mark.parametrize("preset", ["faithful", "thesis"])
+@pytest.mark.parametrize("subject", [share.subject for share in check.PLAN])
+def test_another_background_raises_no_alarm(subject, preset, background_seed):
+    """On the very audits of `make check`."""
+    comparison = ces.compare(checked(subject, preset, 0), checked(subject, preset, background_seed))
+    assert comparison.passed, str(comparison)

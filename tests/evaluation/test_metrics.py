@@ -26,6 +26,7 @@ from tests.evaluation.cases import (
     TRUE_CAUSES,
     WRONG_CAUSES,
     Switch,
+    explained,
     first_is_low,
     posed,
     read,
@@ -44,10 +45,8 @@ def summed(observations):
 
 @pytest.mark.parametrize("name", MEASURES)
 def test_every_measure_gives_catalogued_metrics_whatever_the_method_is_called(name):
-    problem, fresh, known = posed("cartpole-good" if name == "randomisation" else "generated-1")
-    if name == "xrl":
-        problem, fresh, known = posed("generated-1-discrete")
-    explanation = solve(problem)
+    subject = "mountaincar-good" if name in ("randomisation", "fidelity", "xrl") else "generated-1"
+    (problem, fresh, known), explanation = posed(subject), explained(subject)
     plausible = dict.fromkeys(explanation.actions, explanation.states[:2])
     first, second = (
         score(told, problem, fresh=fresh, measures=[name], known=known, plausible=plausible)

@@ -19,7 +19,7 @@ def fidelity(judge: Judge, entries: Sequence[Entry]) -> list[Readings]:
     """
     # Whoever states no cause at all is no explainer of causes, unless it is a whole explanation.
     rated = [e for e in entries if e.answer["cause"].examined.any() or e.explanation]
-    if not rated:
+    if not rated or not judge.known.seeks_reward:
         return [{} for _ in entries]
     gains = np.zeros(1 + 2 * len(rated))
     for frame in range(len(judge.spans)):
