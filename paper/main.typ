@@ -45,7 +45,7 @@ causes are known. These rank methods. Sufficiency does not, since faithful optim
 
 = Reproduction
 
-#picture("4-4-good-explanation", width: 88%)[
+#picture("4-4-good-explanation", height: 23.5cm)[
   The good agent's first landing by the thesis preset, the counterpart of the thesis's Figure 4.4.
 ] <strip>
 

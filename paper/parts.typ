@@ -3,8 +3,8 @@
 
 #let say(name) = findings.at(name)
 
-#let picture(name, caption, width: 100%) = figure(
-  image("figures/" + name + ".pdf", width: width),
+#let picture(name, caption, ..size) = figure(
+  image("figures/" + name + ".pdf", fit: "contain", ..size),
   caption: caption,
   placement: auto,
 )

@@ -76,7 +76,7 @@ def _force(axes: Axes, case: dict[Any, Any]) -> None:
                 axes.text(
                     (head + tail) / 2,
                     0.5,
-                    f"{name} = {case['features'][i]:.2f}" if wide else name,
+                    f"{name} = {case['features'][i]:z.2f}" if wide else name,
                     ha="center",
                     va="center",
                     size=8,

@@ -8,7 +8,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ces.evaluation.catalogue import METRICS
 from ces.render.palette import MUTED, PALETTE, WASH
@@ -25,17 +25,23 @@ TITLES = {
     "explained_frames": "Frames with an action",
     "explained_pieces": "Pieces explained",
     "like_the_figures": "Episodes at 75% or more",
+    "randomised_similarity": "Similarity, new weights",
+    "replay_error": "Replay error",
     "return": "Return",
     "shared_edges": "Edges shared with reference",
 }
 _LOGARITHMIC = ("seconds", "simulator_steps", "policy_calls", "replay_error")
+FIDELITY_RANGE = -0.6, 1.6
+"""Fidelity is a ratio, and has no bound where seeing everything gains an agent next to nothing."""
 _MARKERS = "osD^v"
 
 
-def plain_log(axis: Axis) -> None:
+def plain_log(axis: Axis, most: int) -> None:
     """Powers of ten without mathtext, which the style turns off."""
-    axis.set_major_locator(LogLocator(numticks=4))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e+0", "e")))
+    low, high = np.log10(axis.get_view_interval())
+    powers = np.arange(np.floor(high), low, -1)
+    ticks = 10 ** powers[:: -(-len(powers) // most)]
+    axis.set_ticks(ticks, [f"{tick:g}".replace("e+0", "e").replace("e-0", "e-") for tick in ticks])
     axis.set_minor_locator(NullLocator())
 
 
@@ -84,10 +90,16 @@ def forest(
         positive = part["value"][part["value"] > 0]
         if metric in _LOGARITHMIC and positive.max() > 10 * positive.min():
             axes.set(xscale="log", xlim=(positive.min() / 2, part["high"].max() * 2))
-            plain_log(axes.xaxis)
+            plain_log(axes.xaxis, 3)
         else:
             axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
             axes.margins(x=0.1)
+        if metric == "fidelity":
+            axes.set_xlim(np.clip(axes.get_xlim(), *FIDELITY_RANGE))
+            beyond = part[~part["value"].between(*FIDELITY_RANGE)]
+            for value, y, name in beyond[["value", "y", "series"]].to_numpy():
+                edge, arrow = np.clip(value, *FIDELITY_RANGE), ">" if value > 0 else "<"
+                axes.plot(edge, y, arrow, color=colours[name], ms=4, mfc="white", clip_on=False)
         axes.set_title(fill(TITLES.get(metric, metric), 13), size=8, loc="center")
         axes.set(xlabel="", ylabel="")
         axes.grid(axis="x")

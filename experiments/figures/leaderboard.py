@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ces.render.palette import INK, PALETTE
 from ces.render.style import WIDTH, style
-from experiments.figures.forest import TITLES, forest
+from experiments.figures.forest import FIDELITY_RANGE, TITLES, forest
 from experiments.figures.output import save
 from experiments.tables import read_table
 
@@ -56,7 +58,7 @@ def by_size(*, table: Path, groups: list[str], out: list[Path]) -> None:
         sizes = rows.loc[rows["metric"] == f"{kind}_size", [*keys, "value"]]
         part = rows[rows["metric"] == metric].merge(sizes.rename(columns={"value": "size"}))
         parts.append(part.assign(sources=f"{kind}s"))
-    data = pd.concat(parts)
+    data, parts = pd.concat(parts), [part for part in parts if len(part)]
     baselines = [method for method in data["method"].unique() if method not in _PRESETS]
     colours = dict(zip(baselines, PALETTE, strict=False))
     figure = Figure(figsize=(WIDTH, 0.6 + 1.8 * len(groups)), layout="constrained")
@@ -64,36 +66,11 @@ def by_size(*, table: Path, groups: list[str], out: list[Path]) -> None:
     for line, group in zip(grid, groups, strict=True):
         for axes, part in zip(line, parts, strict=True):
             for method, found in part[part["group"] == group].groupby("method", sort=False):
-                look = {"label": method.replace("_", " "), "color": colours.get(method, INK)}
-                if method in _PRESETS:
-                    axes.vlines(found["size"], found["low"], found["high"], INK, lw=1)
-                    marker = "*" if method == "faithful" else "X"
-                    sns.scatterplot(
-                        found,
-                        x="size",
-                        y="value",
-                        marker=marker,
-                        s=110,
-                        zorder=4,
-                        legend=False,
-                        ax=axes,
-                        **look,
-                    )
-                else:
-                    sns.lineplot(
-                        found, x="size", y="value", marker="o", ms=4, legend=False, ax=axes, **look
-                    )
-                    axes.fill_between(
-                        found["size"],
-                        found["low"],
-                        found["high"],
-                        color=look["color"],
-                        alpha=0.12,
-                        lw=0,
-                    )
-                axes.set(xlabel=f"{found['sources'].iloc[0]} a node", ylabel="")
-                axes.set_title(f"{TITLES[found['metric'].iloc[0]]}, {group}", size=9)
+                _draw_method(axes, found, str(method), colours.get(method, INK))
+            axes.set(xlabel=f"{part['sources'].iloc[0]} a node", ylabel="")
+            axes.set_title(f"{TITLES[part['metric'].iloc[0]]}, {group}", size=9)
             axes.xaxis.label.set_visible(group == groups[-1])
+        line[0].set_ylim(np.clip(line[0].get_ylim(), *FIDELITY_RANGE))
     entries = {
         text: handle
         for axes in grid.flat
@@ -101,3 +78,23 @@ def by_size(*, table: Path, groups: list[str], out: list[Path]) -> None:
     }
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
     save(figure, data, out)
+
+
+def _draw_method(axes: Axes, rows: pd.DataFrame, method: str, colour: str) -> None:
+    label, band = method.replace("_", " "), (rows["size"], rows["low"], rows["high"])
+    common = {
+        "x": "size",
+        "y": "value",
+        "color": colour,
+        "label": label,
+        "legend": False,
+        "ax": axes,
+    }
+    if method in _PRESETS:
+        axes.vlines(*band, colour, lw=1)
+        sns.scatterplot(
+            rows, marker="*" if method == "faithful" else "X", s=110, zorder=4, **common
+        )
+    else:
+        axes.fill_between(*band, color=colour, alpha=0.12, lw=0)
+        sns.lineplot(rows, marker="o", ms=4, **common)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from ces.render.palette import INK, PALETTE
 from ces.render.style import WIDTH, style
@@ -55,8 +54,7 @@ def solvers(*, fits: Path, budget: int, out: list[Path]) -> None:
         second.label_outer()
         second.set_ylabel("")
     row[0].set_yscale("log")
-    plain_log(row[0].yaxis)
-    row[0].yaxis.set_minor_formatter(NullFormatter())
+    plain_log(row[0].yaxis, 6)
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(NAMES))
     row[0].get_legend().remove()
     save(figure, table, out)

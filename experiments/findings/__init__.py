@@ -6,7 +6,7 @@ Each number is looked up, and each word that gives a verdict is chosen by an int
 from pathlib import Path
 
 from experiments.findings import ablations, leaderboard, question, reproduction
-from experiments.findings.data import Findings, Run, listed
+from experiments.findings.data import Findings, Run
 
 
 def findings(folder: Path) -> Findings:
@@ -30,16 +30,18 @@ def _origin(run: Run) -> Findings:
     else:
         caution = "With one training seed and so few episodes, this run only shows that the "
         caution += "study works; make full gives the results to quote."
+    first, last = made["commits"][0], made["commits"][-1]
+    commit = f"commit {last}" if first == last else f"commits {first} to {last}"
+    name = f"run “{made['run']}”, config {made['config_hash']}, {commit}"
+    machine = f"{made['machine']['cores']}-core {made['machine']['processor']} machine"
     return {
-        "run": f"run “{made['run']}”, config {made['config_hash']}, commit "
-        "{listed(made['commits'])}",
+        "run": name,
         "origin": (
-            f"All numbers come from the run “{made['run']}” (config {made['config_hash']}, commit "
-            f"{listed(made['commits'])}), which took {made['processor_seconds'] / 60:.0f} "
-            f"CPU-minutes on a {made['machine']['cores']}-core {made['machine']['processor']} "
-            f"machine with Gymnasium {versions['gymnasium']}. The good and the poor lander each "
-            f"have {agents} training seed{'s' * (agents > 1)} × {episodes} episodes, from episode "
-            f"seed {config.get('first_seed', 10_000):,}. Brackets hold 95% bootstrap intervals "
-            f"over training seeds and then episodes, and differences are paired. {caution}"
+            f"All numbers come from the {name}. It took {made['processor_seconds'] / 60:.0f} "
+            f"CPU-minutes on a {machine}, with Gymnasium {versions['gymnasium']}. The good and the "
+            f"poor lander each have {agents} training seed{'s' * (agents > 1)} × {episodes} "
+            f"episodes, from episode seed {config.get('first_seed', 10_000):,}. Brackets hold 95% "
+            "bootstrap intervals over training seeds and then episodes, and differences are "
+            f"paired. {caution}"
         ),
     }

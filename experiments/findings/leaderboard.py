@@ -84,10 +84,10 @@ def _baselines(run: Run) -> str:
             f"{run.fixed(group, 'faithful', 'fidelity'):.2fi}; at equal size it is {standing}."
         )
     equal = run.whole("good", "equal_frames", "fidelity")
-    replay = run.whole("good", "equal_frames", "cause_sufficiency")
+    told = run.whole("good", "equal_frames", "cause_sufficiency")
     parts.append(
         f"Cutting episodes into frames of equal length {equal.moves()} fidelity "
-        f"({equal.gap:+.2fi}) and {replay.moves()} cause sufficiency ({replay.gap:+.3fi})."
+        f"({equal.gap:.2fi}) and {told.moves()} cause sufficiency ({told.gap:.3fi})."
     )
     return " ".join(parts)
 
@@ -155,14 +155,14 @@ def _large(run: Run) -> str:
 
 def _influence(run: Run) -> str:
     graphs, contrasts = run.rows("influence-recovery"), run.rows("influence-directions")
-    linear = contrasts[contrasts["model"] == contrasts["model"].iloc[0]]
+    usual = contrasts[contrasts["model"] == "auto"]
     directions = listed(
         f"{row.share:.0%} at {row.horizon} step{'s' * (row.horizon != 1)} on {row.env}"
-        for row in linear.itertuples()
+        for row in usual.itertuples()
     )
     return (
         f"Graphs discovered by intervening reach an edge F1 of {graphs['f1'].min():.2f} to "
-        f"{graphs['f1'].max():.2f} on {len(graphs)} worlds. With the {linear['model'].iloc[0]} "
+        f"{graphs['f1'].max():.2f} on {len(graphs)} worlds. With the default "
         f"regressor, a “why not” predicts the direction of a real difference in {directions}."
     )
 

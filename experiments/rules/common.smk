@@ -17,6 +17,7 @@ PYTHON = sys.executable
 RUN = (
     "PYTHONPATH={ROOT:q}${{PYTHONPATH:+:$PYTHONPATH}} {PYTHON:q} -m experiments.job"
     " {params.stage:q} {params.code:q} {params.options:q} {params.files:q} >{log:q} 2>&1"
+    " || {{ tail -n 20 {log:q} >&2; exit 1; }}"
 )
 # Each rule file adds the seals of its jobs, and together they are the target.
 SEALS = []

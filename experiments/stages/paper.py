@@ -1,20 +1,24 @@
 """Typeset paper/main.typ with this run's figures and findings."""
 
 import json
+import shutil
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typst
 
-from ces.files import write_file
+from ces.files import write_file, write_files
 from experiments.findings import findings
 from experiments.hashing import ROOT
 
 
 def build(*, provenance: Path, tables: list[Path], figures: list[Path], pdf: Path) -> None:
     """The findings reach Typst as JSON strings, which it never reads as markup."""
-    files = {path.name: path.read_bytes() for path in (ROOT / "paper").glob("*.typ")}
-    files |= {path.as_posix(): path.read_bytes() for path in figures if path.suffix == ".pdf"}
-    files["findings.json"] = json.dumps(findings(provenance.parent)).encode()
     finished = datetime.fromisoformat(json.loads(provenance.read_bytes())["finished"])
-    write_file(pdf, typst.compile(files, ignore_system_fonts=True, timestamp=finished))
+    with TemporaryDirectory() as name:
+        folder = Path(shutil.copytree(ROOT / "paper", name, dirs_exist_ok=True))
+        write_files({folder / path: path.read_bytes() for path in figures})
+        write_file(folder / "findings.json", json.dumps(findings(provenance.parent)))
+        document = typst.compile(folder / "main.typ", ignore_system_fonts=True, timestamp=finished)
+    write_file(pdf, document)

@@ -1,7 +1,6 @@
 # Applies to every run. Options on the command line win.
 cores: all
 rerun-incomplete: true
-show-failed-logs: true
-# Only the progress, and failures with their logs.
+# Only the progress. A job that fails prints the end of its own log.
 quiet: [rules, reason, host]
 scheduler: greedy
