@@ -97,7 +97,7 @@ class Blueprint:
         for mode in np.unique(states[:, self.mode]).astype(int):
             for drive, terms in enumerate(self.rules[mode]):
                 reads[drive, [i for term in terms for i in term.sources]] = True
-        return reads.any(axis=0, keepdims=True) if self.discrete else reads
+        return np.atleast_2d(reads.any(axis=0)) if self.discrete else reads
 
     def parents(self, steps: int = 1) -> np.ndarray:
         """(states, states + actions): the inputs that reach each state in this many steps."""

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ces.evaluation.baselines import BASELINES
 from ces.evaluation.catalogue import METRICS
-from ces.render.palette import INK, PALETTE
+from ces.render.palette import INK, PALETTE, RULE
 from ces.render.style import style
 from ces.settings import PRESETS
 
@@ -16,33 +16,34 @@ _CURVES = (
     ("cause_size", "cause_sufficiency"),
     ("parent_size", "parent_sufficiency"),
 )
+_COLUMNS = 4
 _MARKERS = "*Xos^vDP<>"
 
 
 @style()
 def leaderboard_figure(scores: pd.DataFrame, metrics: Sequence[str]) -> Figure:
-    """A column for each group of episodes, and a row for each metric, with 95% intervals."""
-    metrics = [name for name in metrics if name in set(scores["metric"])]
-    groups, methods = scores["group"].unique(), _methods(scores)
-    size = 1.8 + 2.3 * len(groups), 0.3 + len(metrics) * (0.55 + 0.16 * len(methods))
-    figure = Figure(figsize=size, layout="constrained")
-    grid = figure.subplots(len(metrics), len(groups), squeeze=False)
-    for row, metric in zip(grid, metrics, strict=True):
-        labelled = False
-        for axes, group in zip(row, groups, strict=True):
-            found = scores[(scores["metric"] == metric) & (scores["group"] == group)]
-            if found.empty:
-                axes.set_axis_off()
-                continue
-            places, colours = found["method"].map(methods.index), found["method"].map(_colour)
-            axes.hlines(places, found["low"], found["high"], colors=colours)
-            axes.scatter(found["value"], places, c=colours, s=18, zorder=3)
-            axes.update_datalim([(0, 0), (1, 0)])
-            axes.set_yticks(range(len(methods)), [""] * len(methods) if labelled else methods)
-            axes.set_ylim(len(methods) - 0.4, -0.6)
-            axes.set_title(f"{METRICS[metric].title}, {group}", fontsize=8)
-            axes.tick_params(labelsize=8)
-            labelled = True
+    """A panel for each metric that a group of episodes has, with 95% intervals."""
+    panels = [
+        (group, metric, own[own["metric"] == metric])
+        for group, own in scores.groupby("group", sort=False)
+        for metric in metrics
+        if metric in set(own["metric"])
+    ]
+    methods, rows = _methods(scores), -(-len(panels) // _COLUMNS)
+    figure = Figure(figsize=(11, rows * (0.75 + 0.16 * len(methods))), layout="constrained")
+    grid = figure.subplots(rows, _COLUMNS, squeeze=False, sharey=True).ravel()
+    for axes, (group, metric, found) in zip(grid, panels, strict=False):
+        places, colours = found["method"].map(methods.index), found["method"].map(_colour)
+        axes.hlines(places, found["low"], found["high"], colors=colours)
+        axes.scatter(found["value"], places, c=colours, s=18, zorder=3)
+        axes.update_datalim([(0, 0), (1, 0)])
+        axes.set_title(f"{group} (n = {found['n'].max()})\n{METRICS[metric].title}", fontsize=8)
+        axes.grid(axis="y", color=RULE, linewidth=0.5)
+        axes.tick_params(labelsize=8)
+    for axes in grid[len(panels) :]:
+        axes.remove()
+    grid[0].set_yticks(range(len(methods)), methods)
+    grid[0].set_ylim(len(methods) - 0.4, -0.6)
     return figure
 
 
@@ -58,6 +59,9 @@ def curves_figure(scores: pd.DataFrame) -> Figure:
             index=["method", "cut"], columns="metric", values="value"
         )
         for axes, (size, metric) in zip(row, _CURVES, strict=True):
+            if metric not in values:
+                axes.remove()
+                continue
             for method, curve in values[[size, metric]].dropna().groupby("method"):
                 turn = methods.index(method)
                 (handles[method],) = axes.plot(
@@ -65,11 +69,12 @@ def curves_figure(scores: pd.DataFrame) -> Figure:
                     curve[metric],
                     color=PALETTE[turn % len(PALETTE)],
                     marker=_MARKERS[turn % len(_MARKERS)],
+                    linestyle="-" if method in BASELINES else "" if method in PRESETS else "--",
                     markersize=11 if method in PRESETS else 4,
                     zorder=3 if method in PRESETS else 2,
                 )
             axes.set_xlabel(METRICS[size].title)
-            axes.set_title(f"{group}: {METRICS[metric].title}", fontsize=8)
+            axes.set_title(f"{group}\n{METRICS[metric].title}", fontsize=8)
     named = [method for method in methods if method in handles]
     figure.legend([handles[m] for m in named], named, loc="outside lower center", ncols=5)
     return figure

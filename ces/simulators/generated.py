@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ces.envs.blueprints import STATES
 from ces.envs.noise import noise_state
 from ces.episode import Episode
 from ces.simulators.base import Branches, Controller, Endpoints
@@ -63,4 +64,4 @@ def _chance(episode: Episode, start: int, steps: int) -> Iterator[tuple[np.ndarr
     rng = np.random.Generator(bits)
     clock, *switches = episode.hidden[start]
     for step in range(1, steps + 1):
-        yield rng.standard_normal(episode.states.shape[1]), clock + step in switches
+        yield rng.standard_normal(STATES), clock + step in switches

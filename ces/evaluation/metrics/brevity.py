@@ -14,15 +14,16 @@ def size(judge: Judge, entry: Entry) -> Readings:
         for kind, side in entry.answer.items()
         if side.examined.any()
     }
+    explained, feeding = causes.chosen.sum(axis=2) > 0, parents.chosen.sum(axis=1) > 0
     if causes.examined.any() or entry.explanation:
-        readings["actions_explained"] = tally(causes.chosen.any(axis=2)[judge.varies("cause")])
+        readings["actions_explained"] = tally(explained[judge.varies("cause")])
 
     # A node is a state at a boundary, or an action in a frame, that some edge touches.
     frames, count, _ = parents.chosen.shape
     states = np.zeros((frames + 1, count), bool)
     states[1:] = parents.chosen.any(axis=2)
-    states[:-1] |= parents.chosen.any(axis=1)[:, :count] | causes.chosen.any(axis=1)
-    actions = causes.chosen.any(axis=2) | parents.chosen.any(axis=1)[:, count:]
+    states[:-1] |= feeding[:, :count] | causes.chosen.any(axis=1)
+    actions = explained | feeding[:, count:]
     readings["frames"] = tally([frames])
     readings["nodes"] = tally([states.sum() + actions.sum()])
     readings["edges"] = tally([causes.chosen.sum() + parents.chosen.sum()])
