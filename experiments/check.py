@@ -14,6 +14,7 @@ from ces.errors import InputError
 from ces.evaluation.audit import examine
 from ces.evaluation.findings import Audit, read_audit
 from ces.evaluation.gate import compare
+from ces.evaluation.scoring import DEFAULT_MEASURES
 from ces.evaluation.sealed import seal
 from ces.evaluation.subjects import open_subject
 from ces.evaluation.suite import episodes_of, read_suite
@@ -24,18 +25,6 @@ from experiments.store import Share, store
 
 BASELINE = Path(__file__).parents[1] / "results" / "baseline"
 PLAN = (Share("gate", "generated-2", 6), Share("gate", "lander-good", 6))
-MEASURES = (
-    "size",
-    "sufficiency",
-    "necessity",
-    "replay",
-    "effects",
-    "shap",
-    "fidelity",
-    "stability",
-    "recovery",
-    "faults",
-)
 
 
 def audit_stored(stored: Path, name: str, settings: Settings) -> Audit:
@@ -44,7 +33,7 @@ def audit_stored(stored: Path, name: str, settings: Settings) -> Audit:
     world, policy = open_world(subject.agent, subject.env, subject.env_kwargs)
     items = [item for item in read_suite(stored).items if item.subject == name]
     episodes = list(episodes_of(stored, items))
-    return examine(world, policy, episodes, settings, MEASURES, subject.known)[0]
+    return examine(world, policy, episodes, settings, DEFAULT_MEASURES, subject.known)[0]
 
 
 def audits(stored: Path) -> Iterator[tuple[str, Audit]]:

@@ -85,7 +85,11 @@ def audit(
     played = [record_episode(world, policy, s) for s in track(seeds, "Playing")]
     findings, explanations = examine(world, policy, played, settings, measures)
     if out is not None:
-        write_files(_files(findings, explanations, world, played, Path(out)))
+        files = _files(findings, explanations, world, played, Path(out))
+        write_files(files)
+        # An earlier audit's page would contradict the explanation that now lies beside it.
+        for page in {Path(out) / page_of(s) for s in seeds} - files.keys():
+            page.unlink(missing_ok=True)
     return findings
 
 

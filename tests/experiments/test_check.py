@@ -13,7 +13,7 @@ def test_the_check_passes_on_its_baseline_and_fails_on_a_worse_preset(
 ):
     small = PRESETS["faithful"].replace(background=16, background_episodes=4, bootstrap=0)
     monkeypatch.setattr(check, "PLAN", [Share("gate", "generated-0", 3)])
-    monkeypatch.setattr(check, "MEASURES", ["sufficiency"])
+    monkeypatch.setattr(check, "DEFAULT_MEASURES", ["sufficiency"])
     monkeypatch.setattr(check, "PRESETS", {"faithful": small})
     folder = ["--baseline", str(tmp_path)]
     with pytest.raises(InputError, match=r"suite\.json"):

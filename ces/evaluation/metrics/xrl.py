@@ -1,4 +1,4 @@
-"""XRL-Bench's five metrics (Xiong et al., 2024), for one discrete action."""
+"""XRL-Bench's five metrics, for one discrete action."""
 
 from collections.abc import Sequence
 
