@@ -4,7 +4,7 @@ import numpy as np
 
 from ces.frames.cost import squared_error
 
-SHARE = 0.015
+SHARE = 0.007
 """A frame must remove this share of the episode's squared error."""
 NOISE_MARGIN = 3.0
 
