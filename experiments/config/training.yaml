@@ -18,7 +18,7 @@ lander: &lander
 lander-1: {<<: *lander, seed: 1, release: {lander-good-1: final, lander-poor-1: poor}}
 lander-2: {<<: *lander, seed: 2, release: {lander-good-2: final, lander-poor-2: poor}}
 lander-defaults:
-  {<<: *lander, steps: 300000, envs: 1, checkpoints: 1, settings: {}, release: {lander-defaults: final}}
+  {<<: *lander, steps: 300000, envs: 1, checkpoints: 15, settings: {}, release: {lander-defaults: final}}
 lander-discrete:
   <<: *lander
   env: LunarLander-v3
