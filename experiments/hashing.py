@@ -39,6 +39,8 @@ def dependencies(module: str, skip: tuple[str, ...] = ()) -> list[Path]:
         files.add(source)
         if source.name == "__init__.py" and name not in PACKAGES + UNHASHED_DATA:
             files.update(_data(source.parent))
+            if "importlib.import_module" in _imports(source):  # it loads its modules by name
+                waiting += [f"{name}.{path.stem}" for path in source.parent.glob("[!_]*.py")]
         waiting += [name.rpartition(".")[0], *_imports(source)]
     return sorted(files)
 

@@ -16,6 +16,7 @@ from ces.settings import Settings
 from experiments.hashing import code_hash
 from experiments.schema import Config
 
+_PICKING = ("release", "poor_below", "landing_reward", "evaluation_episodes")
 _SCRIPTED = re.compile(r"heuristic(-leans|-ignores)?|generated-\d+(-leans|-ignores|-discrete)?")
 
 
@@ -50,6 +51,10 @@ class Plan:
             background_episodes=chosen.background_episodes, background_seed=chosen.background_seed
         )
 
+    def training(self, run: str) -> dict[str, Any]:
+        """Without the keys that only pick agents afterwards, so that those never retrain."""
+        return {key: value for key, value in self.runs[run].items() if key not in _PICKING}
+
     def ablated(self, ablation: str) -> list[str]:
         return sorted({variant.agent for variant in self.config.variants(ablation)[1].values()})
 
@@ -77,11 +82,11 @@ class Plan:
     def methods(self, group: str) -> dict[str, Settings]:
         """The end-to-end track's entrants."""
         entry = self.config.leaderboard[group]
-        found = {name: self.config.preset(name, entry.settings) for name in entry.presets}
+        found = {str(name): self.config.preset(name, entry.settings) for name in entry.presets}
         if entry.equal_frames:
             equal = {**entry.settings, "frame_solver": "equal"}
-            return {**found, "equal_frames": self.config.preset("faithful", equal)}
-        return dict(found.items())
+            found["equal_frames"] = self.config.preset("faithful", equal)
+        return found
 
 
 def stage_hash(stage: str) -> str:

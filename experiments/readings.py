@@ -69,7 +69,7 @@ class FixedExpectation:
 
     def evaluate(self, masks: np.ndarray) -> Outcomes:
         values, valid = self.game.evaluate(masks)
-        empty = ~masks[:, self.layout.live].any(axis=1)
+        empty = to_subsets(masks[:, self.layout.live]) == 0
         return Outcomes(np.where(empty[:, None, None], self.mean, values), valid | empty[:, None])
 
 

@@ -34,7 +34,8 @@ class Seal(BaseModel):
 def fingerprint(path: Path) -> str:
     """The hash of a file, or of each file in a folder; empty for a path that isn't there."""
     if path.is_dir():
-        return " ".join(file_hash(file) for file in sorted(path.rglob("*")) if file.is_file())
+        files = sorted(path.rglob("[!.]*"))  # Snakemake adds a hidden timestamp afterwards
+        return " ".join(file_hash(file) for file in files if file.is_file())
     return file_hash(path) if path.exists() else ""
 
 

@@ -38,14 +38,11 @@ def action_fit(explanation: Explanation) -> float:
     for name, real in zip(
         explanation.actions, np.array(explanation.trajectory.actions).T, strict=True
     ):
-        told = np.concatenate(
-            [
-                np.linspace(
-                    *(f.conduct[name].ramp or [f.conduct[name].value] * 2), f.stop - f.start
-                )
-                for f in explanation.frames
-            ]
-        )
+        told = np.empty(len(real))
+        for frame in explanation.frames:
+            conduct = frame.conduct[name]
+            first, last = conduct.ramp or (conduct.value, conduct.value)
+            told[frame.start : frame.stop] = np.linspace(first, last, frame.stop - frame.start)
         variable = explanation.variable(name)
         total = (variable.difference(real, variable.mean(real)) ** 2).sum()
         fits.append(1 - (variable.difference(real, told) ** 2).sum() / total if np.ptp(real) else 1)

@@ -14,7 +14,9 @@ rule train:
         mem_mb=2000,
         runtime=240,
     params:
-        **stage("stages.agents:train_run", lambda run: {"run": PLAN.runs[run]}),
+        **stage(
+            "stages.train_afresh:train_afresh", lambda run: {"run": PLAN.training(run)}
+        ),
     shell:
         RUN
 
@@ -44,7 +46,7 @@ for name, plan in PLAN.runs.items():
             runtime=60,
         params:
             **stage(
-                "stages.agents:pick_agents",
+                "stages.pick:pick_agents",
                 lambda name=name, plan=plan: {"name": name, "run": plan},
             ),
         shell:

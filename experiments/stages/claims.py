@@ -48,7 +48,7 @@ def measure_agent(
                     sense, leading_plausibility(rival, plausible)
                 )
         labels = own.iloc[0][["group", "run", "seed"]].to_dict()
-        rows += [labels | reading(*pair) for pair in values.items() if pair[1] is not None]
+        rows += [labels | reading(name, v) for name, v in values.items() if v is not None]
     write_table(measures, pd.DataFrame(rows))
 
 
@@ -67,8 +67,8 @@ def leading_plausibility(explanation: Explanation, plausible: Plausible) -> floa
 
 def balance_regret(frames: np.ndarray, losses: np.ndarray, chosen: int) -> float:
     """How far one c_D is from the best trade: frames + loss, each scaled to [0, 1] over all c_D."""
-    costs = sum((part - part.min()) / (np.ptp(part) or 1) for part in (frames, losses))
-    return float(costs[chosen] - costs.min())  # type: ignore[index, attr-defined]
+    costs = np.add(*((part - part.min()) / (np.ptp(part) or 1) for part in (frames, losses)))
+    return float(costs[chosen] - costs.min())
 
 
 def _frames(explanation: Explanation, penalties: list[float]) -> Values:

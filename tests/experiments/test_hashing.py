@@ -17,7 +17,9 @@ def test_every_kind_of_import_is_followed(tmp_path, monkeypatch):
         "ces/package/__init__.py": "",
         "ces/package/inner.py": "from ..relative import thing",
         "ces/package/graphs/data.yaml": "",
-        "ces/relative.py": "",
+        "ces/relative.py": "import ces.lazy",
+        "ces/lazy/__init__.py": "from importlib import import_module",
+        "ces/lazy/by_name.py": "",
     }
     unused = ["ces/typed.py", "ces/package/other.py", "ces/render/drawn.py"]
     for name, text in {**files, **dict.fromkeys(unused, "")}.items():
@@ -36,6 +38,7 @@ def test_no_stage_depends_on_a_plot(stage):
 
 def test_the_hash_covers_all_that_python_really_loads():
     script = "import sys, experiments.stages.survey\n"
+    script += "import ces; ces.explain('pendulum-good', background=2, pictures=False)\n"
     script += "for name, module in list(sys.modules.items()):\n"
     script += "    if name.split('.')[0] in ('ces', 'experiments'): print(module.__file__)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=hashing.ROOT, text=True)

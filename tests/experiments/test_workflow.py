@@ -81,7 +81,7 @@ def test_a_run_killed_again_and_again_resumes_to_the_same_results(
         wait_for(run.run / moment, process)
         kill(process)
     assert list(run.run.glob(".snakemake/locks/*")), "the kill should have left a stale lock"
-    run.make("--cores", "2", "--set-threads", "ablate=2", "record=2")
+    run.make("--cores", "2")
     assert run.results() == finished.results()
 
 
