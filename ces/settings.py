@@ -55,7 +55,7 @@ class Settings(BaseModel):
     solver: Literal["exact", "sampler", "joint", "whole_graph"] = "exact"
     explain_every_action: bool = True
     cause_price: Price = 0.12
-    parent_price: Price = 0.13
+    parent_price: Price = 0.125
     node_price: Price = 0.005
     c_act: Positive = 0.9
     c_effect: Positive = 1.2
