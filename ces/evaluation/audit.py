@@ -11,12 +11,13 @@ import numpy as np
 from ces.envs import EnvSource, Names
 from ces.envs.custom import SetState
 from ces.envs.world import World
-from ces.episode import Episode
+from ces.episode import Background, Episode
 from ces.errors import InputError
 from ces.evaluation import catalogue
 from ces.evaluation.findings import Audit, Run
 from ces.evaluation.judge import fresh_pool
 from ces.evaluation.metrics import Row, require_measures
+from ces.evaluation.reliance import reliance
 from ces.evaluation.scoring import score
 from ces.evaluation.sealed import seal
 from ces.evaluation.subjects import Known
@@ -112,7 +113,7 @@ def examine(
             fresh = fresh_pool(world, policy)
         explanations.append(solve(problem))
         rows = score(explanations[-1], problem, fresh=fresh, measures=measures, known=known)
-        runs.append(_run(problem, explanations[-1], rows))
+        runs.append(_run(problem, explanations[-1], rows, fresh))
     shared = ("agent", "method", "env", "env_kwargs", "states", "actions", "settings")
     findings = Audit(
         metric_version=catalogue.VERSION,
@@ -123,7 +124,7 @@ def examine(
     return findings, explanations
 
 
-def _run(problem: Problem, explanation: Explanation, rows: Sequence[Row]) -> Run:
+def _run(problem: Problem, explanation: Explanation, rows: Sequence[Row], fresh: Background) -> Run:
     steps = np.zeros((len(explanation.actions), len(explanation.states)), int)
     for frame in explanation.frames:
         for action, causes in frame.causes.items():
@@ -138,6 +139,7 @@ def _run(problem: Problem, explanation: Explanation, rows: Sequence[Row]) -> Run
         frames=len(explanation.frames),
         bad_frames=sum(frame.replays_badly for frame in explanation.frames),
         dependence=(steps / len(problem.episode)).tolist(),
+        reliance=reliance(problem.policy, problem.episode, fresh).round(6).tolist(),
         readings={row["metric"]: (row["total"], row["count"]) for row in rows},
     )
 

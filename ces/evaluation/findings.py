@@ -27,6 +27,8 @@ class Run(Record):
     """Those that replay badly."""
     dependence: list[list[Share]]
     """(actions, states): the share of steps in which the state is a cause of the action."""
+    reliance: list[list[Share]]
+    """(actions, states): how far redrawing that state alone moves the action."""
     readings: dict[str, tuple[float, float]]
     """Metric -> total and count."""
 
@@ -55,6 +57,11 @@ class Audit(Record):
         """(episodes, actions, states)."""
         return np.array([run.dependence for run in self.runs])
 
+    @property
+    def reliance(self) -> np.ndarray:
+        """(episodes, actions, states)."""
+        return np.array([run.reliance for run in self.runs])
+
     def readings(self) -> pd.DataFrame:
         """One row for each episode and metric."""
         rows = [
@@ -78,7 +85,8 @@ class Audit(Record):
         if self.seeds != sorted(set(self.seeds)):
             raise ValueError("the episodes' seeds must rise")
         for run in self.runs:
-            if list(map(len, run.dependence)) != [len(self.states)] * len(self.actions):
+            widths = [len(self.states)] * len(self.actions)
+            if any(list(map(len, rows)) != widths for rows in (run.dependence, run.reliance)):
                 raise ValueError(f"episode {run.seed} does not cover every action and state")
             if not all(count for _, count in run.readings.values()):
                 raise ValueError(f"episode {run.seed} has a reading with a count of zero")

@@ -31,7 +31,7 @@ def compare(
     Args:
         baseline, candidate: Folders that ``ces audit`` wrote, or results of `ces.audit`.
         rules: Sentences such as "side must not depend on vy", and `Path`s of files of them.
-        margins: Other margins, by metric name; "dependence" is that of the shifts.
+        margins: Other margins, by metric name; "dependence" and "reliance" judge the shifts.
     """
     old, new = (s if isinstance(s, Audit) else read_audit(Path(s)) for s in (baseline, candidate))
     _require_comparable(old, new)
@@ -51,7 +51,7 @@ def compare(
         metrics=changes,
         lost=lost,
         unpaired=sorted({*old.measures} ^ {*new.measures}),
-        shifts=_shifts(old, new, allowed["dependence"]),
+        shifts=_shifts(old, new, allowed),
         rules=[_ruling(rule, new) for rule in demands],
     )
 
@@ -95,7 +95,7 @@ def _changes(
         worse = -better * row["difference"] > margins[name]
         sure = max(better * row["low"], better * row["high"]) < 0
         numbers = (row[key] for key in ("against", "value", "difference", "low", "high"))
-        changes.append(Change._make([name, *numbers, margins[name], bool(worse and sure)]))
+        changes.append(Change._make([name, *numbers, margins[name], bool(worse and sure), None]))
     # A metric of which the baseline itself had only a stray reading may vanish by chance.
     counts = before["metric"].value_counts()
     lost = [
@@ -109,15 +109,22 @@ def _changes(
     return changes, lost
 
 
-def _shifts(old: Audit, new: Audit, margin: float) -> list[Change]:
-    """Every dependence that moved past the margin, largest first."""
-    before, after, weights = old.dependence, new.dependence, resample(np.zeros(len(old.runs)))
-    shifts = []
-    for a, s in np.argwhere(np.abs((after - before).mean(axis=0)) > margin):
-        moved = interval(average((after - before)[:, a, s], 1.0, weights, "mean"))
-        levels = float(before[:, a, s].mean()), float(after[:, a, s].mean())
+def _shifts(old: Audit, new: Audit, margins: Mapping[str, float]) -> list[Change]:
+    """Every dependence that moved past the margin, largest first.
+
+    A cause that barely pays its price comes and goes with the background, in all episodes at once,
+    so no interval over episodes rules that out. The agent's own reliance must have moved too.
+    """
+    margin, weights = margins["dependence"], resample(np.zeros(len(old.runs)))
+    moves, shifts = new.dependence - old.dependence, []
+    for a, s in np.argwhere(np.abs(moves.mean(axis=0)) > margin):
+        moved = interval(average(moves[:, a, s], 1.0, weights, "mean"))
+        before, after = (float(audit.dependence[:, a, s].mean()) for audit in (old, new))
+        leaned, leans = (float(audit.reliance[:, a, s].mean()) for audit in (old, new))
+        confirmed = np.sign(moved.value) * (leans - leaned) > margins["reliance"]
+        failed = bool(confirmed and (moved.low > 0 or moved.high < 0))
         name = f"{new.actions[a]} on {new.states[s]}"
-        shifts.append(Change(name, *levels, *moved, margin, moved.low > 0 or moved.high < 0))
+        shifts.append(Change(name, before, after, *moved, margin, failed, (leaned, leans)))
     return sorted(shifts, key=lambda shift: -abs(shift.difference))
 
 

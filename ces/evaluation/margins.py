@@ -9,12 +9,13 @@ from ces.evaluation.catalogue import METRICS
 # Name -> the margin, and the margin between two runs of the thesis's sampler. Its choices scatter
 # several times as widely from one background to the next as those of the exact solvers.
 MARGINS = {
-    "dependence": (0.25, 0.4),
+    "dependence": (0.25, 0.25),
+    "reliance": (0.03, 0.03),
     "replay_error": (0.03, 0.1),
-    "cause_precision": (0.05, 0.2),
-    "cause_recall": (0.05, 0.2),
-    "parent_precision": (0.05, 0.2),
-    "parent_recall": (0.05, 0.2),
+    "cause_precision": (0.1, 0.2),
+    "cause_recall": (0.1, 0.2),
+    "parent_precision": (0.1, 0.2),
+    "parent_recall": (0.1, 0.2),
     "cause_sufficiency": (0.07, 0.2),
     "parent_sufficiency": (0.07, 0.2),
     "cause_necessity": (0.1, 0.2),

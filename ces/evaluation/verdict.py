@@ -19,6 +19,8 @@ class Change(NamedTuple):
     high: float
     margin: float
     failed: bool
+    reliance: tuple[float, float] | None
+    """For a dependence, the agent's own reliance on the state, before and after."""
 
 
 class Ruling(NamedTuple):
@@ -102,9 +104,11 @@ def _table(title: str, changes: list[Change], word: str) -> list[str]:
             number(change.candidate),
             estimate(change.difference, change.low, change.high, "+"),
             f"{change.margin:g}",
+            *([" -> ".join(map(number, change.reliance))] if change.reliance else []),
             word if change.failed else "",
         ]
         for change in sorted(changes, key=lambda change: not change.failed)
     ]
-    header = [title, "Baseline", "Candidate", "Change [95% interval]", "Margin", ""]
-    return [text_table(header, rows)] if rows else []
+    header = [title, "Baseline", "Candidate", "Change [95% interval]", "Margin"]
+    header += ["Reliance"] * any(change.reliance for change in changes)
+    return [text_table([*header, ""], rows)] if rows else []

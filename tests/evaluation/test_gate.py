@@ -125,6 +125,17 @@ def test_an_agent_that_leans_on_an_irrelevant_sensor_is_caught(command, tmp_path
     assert command("compare", "old", "nowhere")[0] == 2
 
 
+@pytest.mark.parametrize(("reliance", "failures"), [(0.0, []), (0.2, ["a0 on s2"])])
+def test_a_new_cause_is_a_shift_only_if_the_agent_itself_changed(reliance, failures):
+    old = read_audit(FIXTURE)
+    # Each valve reads its own tank, and nothing else.
+    np.testing.assert_allclose(old.reliance, np.broadcast_to(np.eye(2, 3), (5, 2, 3)))
+    change = {"dependence": [[1, 0, 1], [0, 1, 0]], "reliance": [[1, 0, reliance], [0, 1, 0]]}
+    new = old.model_copy(update={"runs": [run.model_copy(update=change) for run in old.runs]})
+    comparison = ces.compare(old, new)
+    assert comparison.failures == failures and "a0 on s2" in str(comparison)
+
+
 def lowered(drops):
     audit = read_audit(FIXTURE)
     runs = [
