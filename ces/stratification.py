@@ -43,7 +43,11 @@ def _describe(pool: Background) -> np.ndarray:
     """(N, columns): each row's state, action, and mean actions ahead, standardised."""
     actions, rows = encode_all(pool.action_variables, pool.pool_actions), np.arange(len(pool.last))
     columns = [encode_all(pool.state_variables, pool.pool_states), actions]
-    columns += [sum(actions[np.minimum(rows + t, pool.last)] for t in range(n)) for n in _AHEAD]
+    ahead = np.zeros(actions.shape)
+    for t in range(max(_AHEAD)):
+        ahead = ahead + actions[np.minimum(rows + t, pool.last)]
+        if t + 1 in _AHEAD:
+            columns.append(ahead)
     points = np.column_stack(columns)
     spread = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
     # Rounded, so that a change of unit can't reorder ties.

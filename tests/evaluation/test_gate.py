@@ -236,7 +236,7 @@ def checked(subject, preset, background_seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("background_seed", range(1, 21))
+@pytest.mark.parametrize("background_seed", range(3, 23))  # the margins were set on 1 and 2
 @pytest.mark.parametrize("preset", ["faithful", "thesis"])
 @pytest.mark.parametrize("subject", [share.subject for share in check.PLAN])
 def test_another_background_raises_no_alarm(subject, preset, background_seed):
