@@ -81,13 +81,13 @@ acrobot:
 taxi:
   env: Taxi-v4
   algorithm: DQN
-  steps: 400000
-  checkpoints: 20
+  steps: 200000
+  checkpoints: 10
   poor_below: -50
   release: {taxi-good: final, taxi-poor: poor}
   settings:
     {learning_rate: 0.001, batch_size: 128, gamma: 0.95, train_freq: 8, target_update_interval: 1000,
-     exploration_fraction: 0.4, exploration_final_eps: 0.1, buffer_size: 100000,
+     exploration_fraction: 0.8, exploration_final_eps: 0.1, buffer_size: 100000,
      policy_kwargs: {net_arch: [64]}}
 inverted-pendulum:
   env: InvertedPendulum-v5
