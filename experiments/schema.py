@@ -119,6 +119,7 @@ class Config(Strict):
     solvers: Solvers | None = None
     showcase: Showcase | None = None
     leaderboard: dict[Name, Group] = {}
+    targets: Name | None = None
     plausible: dict[str, list[str]] = {}
     ablation_defaults: AblationDefaults = AblationDefaults()
     ablations: dict[Name, Ablation] = {}
@@ -169,9 +170,19 @@ class Config(Strict):
         self.preset("faithful")
         if len(self.group_of) < sum(len(group.agents) for group in self.leaderboard.values()):
             raise ValueError("an agent is listed twice in the leaderboard")
+        if self.targets and self.targets not in self.leaderboard:
+            raise ValueError(f"targets names {self.targets}, which is no leaderboard group")
         if self.claims:
             self._check_claims(self.claims)
-        sections = ["solvers", "showcase", "leaderboard", "ablations", "claims", "influence"]
+        sections = [
+            "solvers",
+            "showcase",
+            "leaderboard",
+            "targets",
+            "ablations",
+            "claims",
+            "influence",
+        ]
         present = [name for name in [*sections, "training"] if getattr(self, name)]
         if self.paper and (missing := [name for name in sections if name not in present]):
             raise ValueError(f"the paper needs {missing[0]}; add it, or set `paper: false`")

@@ -106,6 +106,8 @@ are compared at equal size. @agreement has the agreement with SHAP, and @forces 
 
 *Graphs* (@graphs). #say("ablations-graphs")
 
+*Prices.* #say("ablations-prices")
+
 *Cost.* #say("ablations-cost")
 
 #picture("frames", width: 92%)[
@@ -141,6 +143,8 @@ cut to the size of faithful's explanation (@board) or to fixed sizes (@sizes). #
 == Where our method loses <losses>
 
 #say("losses")
+
+#say("targets")
 
 == Action influence models
 

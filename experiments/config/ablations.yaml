@@ -7,6 +7,7 @@ ablation_defaults:
 panels:
   frames: [frames, capped, action_fit, replay_error, actions_explained, cause_sufficiency]
   graphs: [actions_explained, cause_size, cause_sufficiency, parent_sufficiency, stability, shared_edges]
+  prices: [cause_size, cause_sufficiency, parent_size, parent_sufficiency, stability, parent_recall]
   open-question: [actions_explained, like_the_figures, causes_when_explained, frames, contact_share]
 
 ablations:
@@ -72,6 +73,13 @@ ablations:
       c_cause 2.4: {c_cause: 2.4}
       c_h 0.4: {c_h: 0.4}
       c_h 1.6: {c_h: 1.6}
+
+  cause-price: {figure: prices, vary: cause_price, values: [0.06, 0.09, 0.12, 0.18]}
+  parent-price: &parent-price {figure: prices, vary: parent_price, values: [0.06, 0.1, 0.125, 0.18]}
+  parent-price-generated:
+    <<: *parent-price
+    agent: generated-0
+    measures: [size, sufficiency, stability, recovery]
 
   # Why do the thesis's figures explain more actions than our reading of its text?
   gaps:

@@ -32,12 +32,14 @@ leaderboard:
     agents: [generated-0, generated-1]
     episodes: 2
     measures: [size, sufficiency, replay, shap, recovery, faults]
-    contest: [size, sufficiency, fidelity, recovery]
+    contest: [size, sufficiency, fidelity, recovery, faults]
   faults:
     agents: [generated-0-leans, generated-0-ignores]
     episodes: 2
     presets: []
     contest: [faults]
+
+targets: good
 
 ablation_defaults:
   episodes: 2

@@ -27,8 +27,11 @@ leaderboard:
     episodes: 10
     measures: [size, sufficiency, replay, shap]
     contest: [size, sufficiency, fidelity, xrl]
-  lander-discrete-good: {<<: *discrete, agents: [lander-discrete-good]}
-  lander-discrete-poor: {<<: *discrete, agents: [lander-discrete-poor]}
+  lander-discrete-good: &lander-discrete
+    <<: *discrete
+    agents: [lander-discrete-good]
+    settings: {background: 64}
+  lander-discrete-poor: {<<: *lander-discrete, agents: [lander-discrete-poor]}
   mountaincar-good: {<<: *discrete, agents: [mountaincar-good]}
   mountaincar-poor: {<<: *discrete, agents: [mountaincar-poor]}
   acrobot-good: {<<: *discrete, agents: [acrobot-good]}
@@ -47,7 +50,8 @@ leaderboard:
     agents: [inverted-pendulum-good]
     episodes: 1
     presets: [faithful]
-    settings: {search: screened, background: 16, subset_budget: 128, effects: none}
+    measures: [size, replay]
+    settings: {search: screened, background: 8, subset_budget: 64, effects: none}
   hopper: {<<: *mujoco, agents: [hopper]}
 
 ablation_defaults:

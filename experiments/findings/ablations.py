@@ -7,6 +7,10 @@ from experiments.findings.data import Findings, Run, listed, plain
 _WORDS = {
     "action_fit": ("the fit", ".2f"),
     "actions_explained": ("the share of actions explained", ".0%"),
+    "cause_size": ("the number of causes", ".1f"),
+    "cause_sufficiency": ("cause sufficiency", ".2f"),
+    "parent_recall": ("the recall of true parents", ".2f"),
+    "parent_size": ("the number of parents", ".1f"),
     "frames": ("the number of frames", ".1f"),
     "parent_sufficiency": ("parent sufficiency", ".2f"),
     "replay_error": ("the replay error in standard deviations", ".3f"),
@@ -26,6 +30,7 @@ def findings(run: Run) -> Findings:
         ),
         "ablations-frames": _frames(run),
         "ablations-graphs": _graphs(run),
+        "ablations-prices": _prices(run),
         "ablations-cost": _cost(run),
     }
 
@@ -73,6 +78,17 @@ def _graphs(run: Run) -> str:
         f"c_g {change('constants', 'c_g 0.7', 'actions_explained')}, and doubling c_cause keeps "
         f"{kept('constants', 'c_cause 2.4')} of the edges. Over training ({', '.join(stages)}), "
         f"the share of faithful's causes that are on the plausible list is {sense}."
+    )
+
+
+def _prices(run: Run) -> str:
+    change = partial(_change, run)
+    return (
+        f"A cause price of 0.09 {change('cause-price', '0.09', 'cause_sufficiency')} and "
+        f"{change('cause-price', '0.09', 'cause_size')}. A parent price of 0.1 "
+        f"{change('parent-price', '0.1', 'parent_size')} and "
+        f"{change('parent-price', '0.1', 'stability')}; in a generated world it "
+        f"{change('parent-price-generated', '0.1', 'parent_recall')}."
     )
 
 

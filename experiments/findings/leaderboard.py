@@ -36,6 +36,8 @@ def findings(run: Run) -> Findings:
         "baselines": _baselines(run),
         "truth": _truth(run),
         "losses": _losses(run),
+        "targets": _targets(run),
+        "targets-table": _targets_table(run),
         "large": _large(run),
         "influence": _influence(run),
         "influence-table": _influence_table(run),
@@ -141,16 +143,38 @@ def _losses(run: Run) -> str:
     )
 
 
+def _targets(run: Run) -> str:
+    rows = run.rows("targets").dropna(subset="met")
+    missed = listed(
+        f"“{row['target']}” ({Estimate(row):.3f}, for {row['bound']})"
+        for row in rows.to_dict("records")
+        if not row["met"]
+    )
+    return (
+        f"Of {len(rows)} targets that were set for the default preset before it was tuned, it "
+        f"meets {rows['met'].sum()} on these episodes. Missed: {missed}."
+    )
+
+
+def _targets_table(run: Run) -> Table:
+    words = {True: "met", False: "missed"}
+    rows = [
+        [r["target"], r["bound"], f"{Estimate(r):.3fi}", str(r["n"]), words.get(r["met"], "")]
+        for r in run.rows("targets").to_dict("records")
+    ]
+    return Table(["Target", "Bound", "Mean", "n", ""], rows)
+
+
 def _large(run: Run) -> str:
     groups = run.provenance["config"]["leaderboard"]
     found = [
-        f"{name}: {run.whole(name, 'faithful', 'cause_sufficiency'):.2f} with "
-        f"{run.whole(name, 'faithful', 'cause_size'):.1f} causes"
+        f"{run.whole(name, 'faithful', 'cause_size'):.1f} causes an action in "
+        f"{run.whole(name, 'faithful', 'frames'):.0f} frames on {name}"
         for name, group in groups.items()
         if group.get("settings", {}).get("search") == "screened"
     ]
-    opening = "On one MuJoCo episode each, the screened search reaches this cause sufficiency"
-    return f"{opening} ({'; '.join(found)})." if found else ""
+    opening = "On one MuJoCo episode each, with a small background, the screened search finds"
+    return f"{opening} {listed(found)}; their quality was not scored." if found else ""
 
 
 def _influence(run: Run) -> str:

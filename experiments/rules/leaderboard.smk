@@ -64,3 +64,23 @@ if CONFIG.leaderboard:
             **stage("stages.summaries:leaderboard"),
         shell:
             RUN
+
+
+if CONFIG.targets:
+    SEALS += ["seals/targets.json"]
+
+    rule targets:
+        input:
+            scores=expand("scores/agents/{agent}.csv", agent=CONFIG.group_of),
+        output:
+            **sealed("targets", table=shown("tables/targets.csv", "Targets")),
+        log:
+            "logs/targets.log",
+        threads: 1
+        resources:
+            mem_mb=2000,
+            runtime=10,
+        params:
+            **stage("stages.targets_table:tabulate", lambda: {"group": CONFIG.targets}),
+        shell:
+            RUN

@@ -48,6 +48,7 @@ if CONFIG.paper:
                     "influence-recovery",
                     "influence-directions",
                     "leaderboard",
+                    "targets",
                 ],
             ),
             figures=expand(

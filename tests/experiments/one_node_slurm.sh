@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: unshare --net --uts one_node_slurm.sh FOLDER COMMAND...
+# Usage: unshare --net --uts --mount one_node_slurm.sh FOLDER COMMAND...
 # Runs the command beside a one-node Slurm. The new network namespace has only a loopback device,
 # so nothing here can be reached from outside it.
 set -euo pipefail
@@ -11,8 +11,9 @@ hostname localhost
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # the resolver wants an address other than 127.0.0.1
 
-export SLURM_CONF=$folder/slurm.conf
-cat >"$SLURM_CONF" <<CONF
+# Snakemake's plugin drops SLURM_CONF from a job's environment. Only this namespace sees the mount.
+mount --bind "$folder" /etc/slurm
+cat >"$folder/slurm.conf" <<CONF
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root

@@ -17,7 +17,8 @@ def test_the_slurm_profile_gives_the_local_results(study, toy_config, tmp_path):
         pytest.skip("needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2")
     local, cluster = study(tmp_path / "local", toy_config), study(tmp_path / "cluster", toy_config)
     slurm = tmp_path / "slurm"
-    cluster.command[:0] = ["unshare", "--net", "--uts", str(HERE / "one_node_slurm.sh"), str(slurm)]
+    apart = ["unshare", "--net", "--uts", "--mount"]
+    cluster.command[:0] = [*apart, str(HERE / "one_node_slurm.sh"), str(slurm)]
     # This Slurm keeps no accounts, so jobs are followed with squeue.
     cluster.make(
         *("--profile", "experiments/profiles/slurm", "--slurm-no-account"),
