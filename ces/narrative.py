@@ -10,6 +10,7 @@ from ces.explanation import Edge, Effect, Explanation, Frame
 
 DETAILS = ("brief", "normal", "full")
 _USUAL = 0.25  # standard deviations within which a value is neither high nor low
+_MOSTLY = 2 / 3
 _WIDTH = 100
 _MOST_STATES = 12  # listed in one line, short of full detail
 
@@ -105,7 +106,7 @@ class _Teller:
     def _preamble(self) -> list[str]:
         of, lines = self.of, []
         if not self.brief:
-            usual = [f"{name} {of.describe(name, of.expected[name])}" for name in of.expected]
+            usual = [f"{name} = {of.describe(name, of.expected[name])}" for name in of.expected]
             lines.append(f"Expected values, over the background: {', '.join(usual)}.")
         if self.full and (known := [v for v in of.variables if v.meaning]):
             lines.append(f"Variables: {'; '.join(f'{v.name}: {v.meaning}' for v in known)}.")
@@ -169,7 +170,7 @@ class _Teller:
             ]
             if len(mix) == 1:
                 return mix[0][0][:1].upper() + mix[0][0][1:]
-            if mix and mix[0][1] >= 2 / 3:
+            if mix and mix[0][1] >= _MOSTLY:
                 return f"Mostly {mix[0][0]} ({mix[0][1]:.0%})"
             return f"By turns {_join([f'{label} ({share:.0%})' for label, share in mix])}"
         if conduct.ramp and say(action, conduct.ramp[0]) != say(action, conduct.ramp[1]):
@@ -225,7 +226,7 @@ class _Teller:
         real, instead = say(action, found.action), say(action, found.action_instead)
         opening = f"At {edge.source} = {say(edge.source, found.instead)}"
         if found.share is not None and found.share_instead is not None:
-            if real != instead:
+            if real != instead and found.share >= _MOSTLY:
                 return f'{opening} the choice would have been "{instead}".'
             if found.share == found.share_instead:
                 return None
