@@ -14,7 +14,7 @@ def test_it_quotes_the_values_that_were_examined(tanks):
     frame, act = tanks.frames[0], story(tanks).scenes[0].acts[0]
     used = [tanks.trajectory.states[step][0] for step in frame.conduct["fill"].steps]
     assert act.because == f"because left is high ({min(used):.2f} to {max(used):.2f})"
-    assert used[0] != tanks.trajectory.states[frame.start][0]
+    assert f"{min(used):.2f}" != f"{max(used):.2f}"
 
 
 def test_it_tells_ramps_directions_and_signed_effects(tanks):

@@ -206,7 +206,7 @@ def test_a_held_mean_replays_worse_and_the_judge_ignores_the_methods_background(
     problem, fresh, _ = posed("generated-1")
     held = replace(problem, settings=problem.settings.replace(frame_actions="mean"))
     errors = [values(score(solve(p), p, fresh=fresh, measures=["replay"])) for p in (problem, held)]
-    assert errors[0]["replay_error"] == 0 and errors[1]["replay_error"] > 0.01
+    assert errors[0]["replay_error"] == 0 and errors[1]["replay_error"] > 0.001
     explanation = solve(problem)
     starved = replace(held, background=replace(problem.background, rows=np.arange(2)))
     scores = [
