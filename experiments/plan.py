@@ -16,6 +16,7 @@ from ces.settings import Settings
 from experiments.hashing import code_hash
 from experiments.schema import Config
 
+PRESENTATION = ("ces.render", "ces.narrative")
 _PICKING = ("release", "poor_below", "landing_reward", "evaluation_episodes")
 _SCRIPTED = re.compile(r"heuristic(-leans|-ignores)?|generated-\d+(-leans|-ignores|-discrete)?")
 
@@ -90,10 +91,10 @@ class Plan:
 
 
 def stage_hash(stage: str) -> str:
-    """Only figures depend on the code that draws, although `ces.save` can reach it."""
+    """Only figures depend on the code that draws and narrates, although `ces.save` reaches it."""
     module = stage.partition(":")[0]
     draws = module.startswith("experiments.figures")
-    return code_hash(module, skip=() if draws else ("ces.render",))
+    return code_hash(module, skip=() if draws else PRESENTATION)
 
 
 def to_json(value: Any) -> str:

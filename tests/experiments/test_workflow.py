@@ -165,7 +165,7 @@ def test_editing_a_module_reruns_the_rules_that_depend_on_it_and_no_others(finis
     drawn = {"figure", "provenance"}
     for module, rules in {
         "ces/influence/why.py": set(),
-        "experiments/figures/solvers.py": set(),
+        "ces/narrative.py": set(),
         "ces/render/style.py": drawn,
         "experiments/stages/summaries.py": {"ablations", *drawn},
         "experiments/readings.py": {"ablate", "ablations", *drawn},
