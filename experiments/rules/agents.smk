@@ -8,7 +8,7 @@ rule train:
     log:
         "logs/train-{run}.log",
     # Training takes longest, and everything else waits for it.
-    priority: 2
+    priority: 3
     threads: 1
     resources:
         mem_mb=2000,
@@ -62,6 +62,8 @@ rule record:
         ),
     log:
         "logs/record-{agent}.log",
+    # Short, and the long jobs wait for it.
+    priority: 2
     threads: 1
     resources:
         mem_mb=1000,
