@@ -6,7 +6,7 @@
   *Abstract.* Kinn's 2023 thesis explains a whole reinforcement-learning episode as a causal story:
   a few frames, what the agent did in each, why, and to what effect. It judged two episodes by eye.
   We rebuild the method, test its claims on new agents, and measure it beside a revised version and
-  the usual attribution methods. #say("claims-count") #say("headline") @losses lists every
+  the usual attribution methods. #say("claims-count") #say("headline") #say("standing") @losses lists every
   comparison that the revised version loses.
 ])
 
@@ -129,7 +129,8 @@ cut to the size of faithful's explanation (@board) or to fixed sizes (@sizes). #
 
 #picture("leaderboard")[
   The fixed track on the lander. "Thesis" is the thesis's way of choosing edges, at its own size.
-  LIME and integrated gradients give causes only.
+  LIME and integrated gradients give causes only. Similarity after redrawing the weights should be
+  low, and a hollow arrow marks a value beyond the axis.
 ] <board>
 
 #picture("leaderboard-by-size", width: 92%)[
@@ -138,7 +139,7 @@ cut to the size of faithful's explanation (@board) or to fixed sizes (@sizes). #
 
 #say("truth") @environments covers the other environments. #say("large")
 
-#picture("environments", width: 92%)[Both presets end to end, on each group of agents.] <environments>
+#picture("environments", width: 92%)[Both presets end to end. "Good", "poor" and "defaults" are landers.] <environments>
 
 == Where our method loses <losses>
 

@@ -26,13 +26,14 @@ TITLES = {
     "explained_pieces": "Pieces explained",
     "like_the_figures": "Episodes at 75% or more",
     "randomised_similarity": "Similarity, new weights",
-    "replay_error": "Replay error",
+    "replay_error": "Replay error, from 0.001",
     "return": "Return",
     "shared_edges": "Edges shared with reference",
 }
 _LOGARITHMIC = ("seconds", "simulator_steps", "policy_calls", "replay_error")
 FIDELITY_RANGE = -0.6, 1.6
 """Fidelity is a ratio, and has no bound where seeing everything gains an agent next to nothing."""
+_LEAST_ERROR = 1e-3
 _MARKERS = "osD^v"
 
 
@@ -67,6 +68,8 @@ def forest(
     blocks = rows.reset_index().groupby("block", sort=False)["index"].agg(["min", "max"])
     for axes, metric in zip(panels, metrics, strict=True):
         part = table[table["metric"] == metric]
+        if metric == "replay_error":  # often exactly zero, which a logarithm would hide
+            part = part.assign(**part[["value", "low", "high"]].clip(lower=_LEAST_ERROR))
         for first, last in blocks.to_numpy()[::2]:
             axes.axhspan(first - 0.5, last + 0.5, color=WASH, lw=0, zorder=0)
         axes.hlines(part["y"], part["low"], part["high"], list(part["series"].map(colours)), lw=1.2)
@@ -92,7 +95,9 @@ def forest(
             axes.set(xscale="log", xlim=(positive.min() / 2, part["high"].max() * 2))
             plain_log(axes.xaxis, 3)
         else:
-            axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_locator(
+                MaxNLocator(2 if len(metrics) > 5 else 3, steps=[1, 2, 5, 10])
+            )
             axes.margins(x=0.1)
         if metric == "fidelity":
             axes.set_xlim(np.clip(axes.get_xlim(), *FIDELITY_RANGE))

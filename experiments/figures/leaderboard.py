@@ -37,7 +37,7 @@ def leaderboard(*, table: Path, cost: Path, groups: list[str], out: list[Path]) 
 
 @style()
 def environments(*, table: Path, out: list[Path]) -> None:
-    metrics = ["actions_explained", "cause_size", *_QUALITY, "shap_top1", "replay_error"]
+    metrics = ["actions_explained", "cause_size", *_QUALITY[-2:], "shap_top1", "replay_error"]
     rows = read_table(table).query("track == 'end-to-end' and method in @_PRESETS")
     rows = rows[rows["metric"].isin(metrics)]
     drawn = rows.assign(block="", label=rows["group"], series=rows["method"])
@@ -65,7 +65,13 @@ def by_size(*, table: Path, groups: list[str], out: list[Path]) -> None:
     grid = figure.subplots(len(groups), len(parts), sharex="col", squeeze=False)
     for line, group in zip(grid, groups, strict=True):
         for axes, part in zip(line, parts, strict=True):
-            for method, found in part[part["group"] == group].groupby("method", sort=False):
+            own = part[part["group"] == group]
+            if (own["high"] - own["low"]).median() > np.ptp(FIDELITY_RANGE):
+                note = "Not drawn: the intervals\nare too wide to say anything."
+                axes.text(0.5, 0.5, note, ha="center", va="center", transform=axes.transAxes)
+                axes.set_yticks([])
+                own = own.head(0)
+            for method, found in own.groupby("method", sort=False):
                 _draw_method(axes, found, str(method), colours.get(method, INK))
             axes.set(xlabel=f"{part['sources'].iloc[0]} a node", ylabel="")
             axes.set_title(f"{TITLES[part['metric'].iloc[0]]}, {group}", size=9)

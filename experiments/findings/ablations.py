@@ -23,10 +23,9 @@ def findings(run: Run) -> Findings:
     return {
         "ablations": (
             f"Each ablation varies one factor on the same {config['episodes']} episodes of the "
-            "good "
-            f"lander, with {config['settings']['background']} background samples, drawn anew for "
-            "each episode. A change is called clear when its paired interval excludes zero; with "
-            "so many comparisons, a few of those will be chance."
+            f"good lander, with {config['settings']['background']} background samples drawn anew "
+            "for each, unless it says otherwise. A change is called clear when its paired interval "
+            "excludes zero; with so many comparisons, a few of those will be chance."
         ),
         "ablations-frames": _frames(run),
         "ablations-graphs": _graphs(run),
@@ -105,8 +104,7 @@ def _cost(run: Run) -> str:
     return (
         f"Stability is {stability} background samples. The screened search, meant for large "
         f"systems, shares {run.ablated('search', 'screened', 'shared_edges'):.0%i} of its edges "
-        "with "
-        f"the exact one, in {screened:.2f} CPU seconds against {exact:.2f}. The two engines share "
+        f"with the exact one, in {screened:.2f} CPU seconds against {exact:.2f}. The engines share "
         f"{run.ablated('engine', 'gymnasium', 'shared_edges'):.0%i} of their edges, in CPU seconds "
         f"of {times}. That comparison uses only two background samples, since a stock table is so "
         "slow."

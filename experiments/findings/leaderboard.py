@@ -15,6 +15,7 @@ _RANKING = {
     "fault_detection": "faults found",
     "false_alarm": "false alarms",
 }
+_STANDING = "behind", "ahead of", "not clearly apart from"
 _LANDERS = ("good", "poor")
 _PRESET_ROWS = {
     "actions_explained": "Actions explained",
@@ -33,6 +34,7 @@ def findings(run: Run) -> Findings:
     return {
         "headline": _headline(run),
         "presets-table": _presets(run),
+        "standing": _standing(run, "good"),
         "baselines": _baselines(run),
         "truth": _truth(run),
         "losses": _losses(run),
@@ -49,15 +51,11 @@ def _headline(run: Run) -> str:
         ours, theirs = (run.whole("good", method, metric) for method in ("faithful", "thesis"))
         return f"{ours:{spec}} against {theirs:{spec}}"
 
-    lead = run.whole("good", "thesis", "fidelity").moves(
-        "behind", "ahead of", "not clearly apart from"
-    )
+    lead = run.whole("good", "thesis", "fidelity").moves(*_STANDING)
     return (
-        f"On good landers the default preset explains {both('actions_explained', '.0%')} of "
-        "actions "
-        f"for the thesis's method, with stability {both('stability', '.2f')}, at the price of "
-        f"{both('edges', '.0f')} edges. In closed-loop fidelity it is {lead} the thesis's method, "
-        f"{both('fidelity', '.2f')}."
+        f"On good landers our default preset is {lead} the thesis's method in closed-loop fidelity "
+        f"({both('fidelity', '.2f')}). Its stability is {both('stability', '.2f')} and it explains "
+        f"{both('actions_explained', '.0%')} of actions, with {both('edges', '.0f')} edges."
     )
 
 
@@ -70,21 +68,25 @@ def _presets(run: Run) -> Table:
     return Table(["", *(f"{group}, {method}" for group, method in columns)], rows)
 
 
+def _standing(run: Run, group: str) -> str:
+    ours = run.fixed(group, "faithful", "fidelity")
+    if ours["high"] - ours["low"] > 1:
+        return (
+            f"On {group} landers fidelity ranks nothing ({ours:.1fi} for faithful): its "
+            "denominator, what the agent gains from seeing the state at all, is too uncertain."
+        )
+    rows = run.rows("leaderboard", group=group, track="fixed", cut="faithful", metric="fidelity")
+    sides: dict[str, list[str]] = {side: [] for side in _STANDING}
+    for row in rows.to_dict("records"):
+        sides[Estimate(row).moves(*_STANDING)].append(
+            f"{plain(row['method'])} ({Estimate(row):.2f})"
+        )
+    standing = ", and ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
+    return f"On {group} landers faithful's fidelity is {ours:.2fi}: at equal size, {standing}."
+
+
 def _baselines(run: Run) -> str:
-    parts = []
-    for group in _LANDERS:
-        rows = run.rows(
-            "leaderboard", group=group, track="fixed", cut="faithful", metric="fidelity"
-        )
-        sides: dict[str, list[str]] = {"ahead of": [], "not clearly apart from": [], "behind": []}
-        for row in rows.to_dict("records"):
-            side = Estimate(row).moves("behind", "ahead of", "not clearly apart from")
-            sides[side].append(f"{plain(row['method'])} ({Estimate(row):.2f})")
-        standing = "; ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
-        parts.append(
-            f"On {group} landers faithful has a fidelity of "
-            f"{run.fixed(group, 'faithful', 'fidelity'):.2fi}; at equal size it is {standing}."
-        )
+    parts = [_standing(run, group) for group in _LANDERS]
     equal = run.whole("good", "equal_frames", "fidelity")
     told = run.whole("good", "equal_frames", "cause_sufficiency")
     parts.append(
@@ -130,14 +132,14 @@ def _losses(run: Run) -> str:
         f"{_RANKING[metric]} on {group}, to {listed(rivals)}"
         for (metric, group), rivals in sorted(lost.items())
     )
+    count = sum(map(len, lost.values()))
     costs = run.rows("cost", group="good", metric="seconds").set_index("method")["value"]
     cheaper = listed(
         f"{plain(str(m))} ({s:.2g})" for m, s in costs[costs < costs["faithful"]].items()
     )
     return (
         f"Of {len(rows)} paired comparisons on metrics that no method optimises, faithful clearly "
-        "loses "
-        f"{sum(map(len, lost.values()))}{', by the margin in brackets: ' * bool(lost)}{places}. "
+        f"loses {count}{', by the margin in brackets: ' * bool(lost)}{places}. "
         f"It takes {costs['faithful']:.2g} CPU seconds for a landing's graph; cheaper are "
         f"{cheaper}."
     )
@@ -151,7 +153,7 @@ def _targets(run: Run) -> str:
         if not row["met"]
     )
     return (
-        f"Of {len(rows)} targets that were set for the default preset before it was tuned, it "
+        f"Of {len(rows)} checks of the targets set for the default preset before it was tuned, it "
         f"meets {rows['met'].sum()} on these episodes. Missed: {missed}."
     )
 
@@ -185,8 +187,8 @@ def _influence(run: Run) -> str:
         for row in usual.itertuples()
     )
     return (
-        f"Graphs discovered by intervening reach an edge F1 of {graphs['f1'].min():.2f} to "
-        f"{graphs['f1'].max():.2f} on {len(graphs)} worlds. With the default "
+        f"Graphs discovered by intervening reach an edge F1 of {graphs['f1'].min():.2f} or more "
+        f"on {len(graphs)} worlds. With the default "
         f"regressor, a “why not” predicts the direction of a real difference in {directions}."
     )
 

@@ -1,5 +1,7 @@
 """The thesis's figures and claims."""
 
+from typing import Any
+
 from ces.evaluation.catalogue import MOMENTS
 from experiments.findings.data import Estimate, Findings, Run, Table, listed, plain
 
@@ -23,16 +25,15 @@ def _solvers(run: Run) -> str:
     fits = run.rows("figures/3-5-solvers", effort="default")
     by_solver = fits.groupby("solver", sort=False)[["optimal", "seconds"]].mean()
     found = listed(
-        f"{plain(str(name))} in {row.optimal:.0%} ({1000 * row.seconds:.0f} ms)"
+        f"{plain(str(name))} {row.optimal:.0%} ({1000 * row.seconds:.0f} ms)"
         for name, row in by_solver.drop("exact").iterrows()
     )
     return (
         f"On {fits['seed'].nunique()} noisy seven-step signals, split into 2 to "
-        f"{fits['frames'].max()} frames, the share of problems in which the best splits were found "
-        f"was: {found}. Dynamic programming always finds them, in "
-        f"{1000 * by_solver['seconds']['exact']:.1f} ms. Our objective is compiled, and "
-        "differential "
-        "evolution evaluates a whole generation in one call, so the times are not the thesis's."
+        f"{fits['frames'].max()} frames, each solver finds the best splits this often: {found}. "
+        f"Dynamic programming always does, in {1000 * by_solver['seconds']['exact']:.1f} ms. Our "
+        "objective is compiled, and differential evolution evaluates a whole generation in one "
+        "call, so the times are not the thesis's."
     )
 
 
@@ -57,8 +58,8 @@ def _verdicts(run: Run) -> dict[str, list[str]]:
 def _count(run: Run) -> str:
     holds, fails, unclear = map(len, _verdicts(run).values())
     return (
-        f"Of {holds + fails + unclear} tests of the thesis's claims, {holds} hold, {fails} fail "
-        f"and {unclear} are unclear."
+        f"Our {holds + fails + unclear} tests of the thesis's claims end in {holds} “holds”, "
+        f"{fails} “fails” and {unclear} “unclear”."
     )
 
 
@@ -67,13 +68,20 @@ def _claims(run: Run) -> str:
     differing = rows.groupby("says", sort=False)["verdict"].nunique().loc[lambda count: count > 1]
     quoted = listed(f"“{says}”" for says in differing.index)
     other = f"gets another verdict on {quoted}" if len(differing) else "gets the same verdicts"
+    saved = run.one("claims", claim="fewer-frames")
+    fair = ""
+    if saved.sign > 0 and saved.row["verdict"] != "holds":
+        fair = " Post-processing clearly saves frames; only our rule of a whole frame is not met."
     return (
         f"{_count(run)} A claim holds when its whole interval meets a rule that was fixed before "
         "any run, and fails when the whole interval misses it. Those counts are for the agents "
         "trained with the RL Zoo's settings. The agent trained with SB3's defaults, as the "
-        "thesis's "
-        f"was, returns {run.whole('defaults', 'thesis', 'return'):.0fi} and {other}."
+        f"thesis's was, returns {run.whole('defaults', 'thesis', 'return'):.0fi} and {other}.{fair}"
     )
+
+
+def _measured(row: dict[Any, Any]) -> str:
+    return format(Estimate(row), ".3fi" if abs(row["value"]) < 0.01 else ".2fi")
 
 
 def _claims_table(run: Run) -> Table:
@@ -84,9 +92,9 @@ def _claims_table(run: Run) -> Table:
             [
                 f"{first['says']} (§{first['section']})",
                 f"{first['measure']}: {first['rule']}",
-                f"{Estimate(first):.2fi}, n = {first['n']}",
+                f"{_measured(first)}, n = {first['n']}",
                 first["verdict"],
-                "; ".join(f"{Estimate(o):.2fi}, n = {o['n']}: {o['verdict']}" for o in others),
+                "; ".join(f"{_measured(o)}, n = {o['n']}: {o['verdict']}" for o in others),
             ]
         )
     return Table(["Claim", "Rule", "Measured", "Verdict", "SB3's defaults"], rows)
