@@ -16,7 +16,7 @@ def sheet(*, table: Path, ablations: list[str], metrics: list[str], out: list[Pa
     rows = rows[rows["ablation"].isin(ablations) & rows["metric"].isin(metrics)]
     drawn = rows.assign(
         block=rows["ablation"].str.replace("-", " "),
-        label=rows["variant"].str.replace("_", " "),
+        label=rows["variant"].str.replace(r"(?<!^c)_", " ", regex=True),
         series=np.where(rows["variant"] == rows["compared_with"], "reference", "variant"),
     )
     save(forest(drawn, metrics, series=["variant", "reference"], legend=False), rows, out)

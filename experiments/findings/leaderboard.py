@@ -81,8 +81,8 @@ def _standing(run: Run, group: str) -> str:
         sides[Estimate(row).moves(*_STANDING)].append(
             f"{plain(row['method'])} ({Estimate(row):.2f})"
         )
-    standing = ", and ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
-    return f"On {group} landers faithful's fidelity is {ours:.2fi}: at equal size, {standing}."
+    standing = "; ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
+    return f"On {group} landers faithful's fidelity is {ours:.2fi}. At equal size it is {standing}."
 
 
 def _baselines(run: Run) -> str:

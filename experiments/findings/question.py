@@ -63,6 +63,7 @@ def _answer(run: Run) -> str:
         return (
             f"Our reading explains {start:.0%i} of actions, which does not differ from Figure 4.4."
         )
+    frames = run.ablated("together", "and its frames", "frames")
     closed = (shown.value - start.value) / (FIGURE_SHARE - start.value)
     if shown.gap.sign <= 0:
         verdict = (
@@ -71,12 +72,13 @@ def _answer(run: Run) -> str:
     elif shown.value >= FIGURE_SHARE:
         verdict = "The thesis's background and frames account for the gap"
     else:
-        verdict = f"The thesis's background and frames account for about {closed:.0%} of the gap"
+        verdict = f"The thesis's background and frames account for roughly {closed:.0%} of the gap"
     return (
         f"{verdict} between our share of explained actions and Figure 4.4's {FIGURE_SHARE:.0%}. "
         f"With as much ground contact in the background as it reports, the share goes from "
-        f"{start:.0%i} to {ground:.0%i}, and with about as few frames to {shown:.0%i}. Keeping the "
-        f"sampler's starting estimate as well, which is only a guess, gives {undrawn:.0%i}."
+        f"{start:.0%i} to {ground:.0%i}, and with {frames:.1f} frames to {shown:.0%i}. Keeping the "
+        f"sampler's starting estimate as well gives {undrawn:.0%i}. That is only a guess, though "
+        "the printed algorithm would do so if line 18 read > for ≥."
     )
 
 
@@ -107,5 +109,9 @@ def _effects(run: Run, ablation: str, skip: str = "") -> str:
         if variant not in (_OURS, skip):
             share = run.ablated(ablation, variant, _SHARE)
             found[share.gap.sign].append(f"“{variant}” ({share:.0%})")
-    openings = {1: "The share rises with", -1: "It falls with", 0: "It shows no clear change with"}
+    openings = {
+        1: "The share rises with",
+        -1: "The share falls with",
+        0: "No clear change comes from",
+    }
     return " ".join(f"{openings[sign]} {listed(names)}." for sign, names in found.items() if names)
