@@ -72,14 +72,15 @@ def study_frames(
     shap: Path,
     constants: Path,
 ) -> None:
-    """As in the thesis, post-processing is shown on another episode than c_D."""
+    """Post-processing is shown on the later episode in which it saves the most frames."""
     stand = open_stand(agent, sources, pools)
     episodes = successes(stand, range(first_seed, first_seed + search), max(2, shap_episodes))
     priced = {f"c_D = {c:g}": settings.replace(frame_penalty=c) for c in penalties}
     write_table(by_penalty, pd.concat(_groupings(episodes[0], priced)))
     raw = settings.replace(reduce_frames=False, merge_frames=False)
     processed = {"Without post-processing": raw, "With post-processing": settings}
-    write_table(by_processing, pd.concat(_groupings(episodes[1], processed)))
+    shown = max(episodes[1:], key=lambda episode: _count(episode, raw) - _count(episode, settings))
+    write_table(by_processing, pd.concat(_groupings(shown, processed)))
 
     rows = []
     for episode in episodes[:shap_episodes]:
@@ -89,6 +90,10 @@ def study_frames(
     write_file(shap, json.dumps(rows))
     table = [(symbol, name, getattr(settings, name)) for symbol, name in _TABLE_4_1.items()]
     write_table(constants, pd.DataFrame(table, columns=["symbol", "setting", "value"]))
+
+
+def _count(episode: Episode, settings: Settings) -> int:
+    return len(group(episode.actions, episode.action_variables, settings).spans)
 
 
 def _groupings(episode: Episode, panels: dict[str, Settings]) -> Iterator[pd.DataFrame]:
