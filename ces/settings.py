@@ -54,8 +54,10 @@ class Settings(BaseModel):
     objective: Literal["sufficiency", "shift"] = "sufficiency"
     solver: Literal["exact", "sampler", "joint", "whole_graph"] = "exact"
     explain_every_action: bool = True
-    cause_price: Price = 0.12
-    parent_price: Price = 0.125
+    cause_price: Price = 0.085
+    parent_price: Price = 0.045
+    price_step: Price = 0.02
+    max_sources: Count | None = 5
     node_price: Price = 0.005
     c_act: Positive = 0.9
     c_effect: Positive = 1.2

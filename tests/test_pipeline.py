@@ -35,7 +35,8 @@ def test_no_edge_comes_from_an_input_that_is_never_read(seed, price):
         left, right, _ = observations.T
         return np.column_stack([np.sin(4 * left * right), np.sign(left * right)])
 
-    found = explain_tanks(together, seed=seed, cause_price=price, parent_price=price, node_price=0)
+    prices = {"cause_price": price, "parent_price": price, "price_step": 0, "node_price": 0}
+    found = explain_tanks(together, seed=seed, **prices)
     assert {edge[1:] for edge in edges_of(found)} <= TRUE_EDGES | {("s0", "a1"), ("s1", "a0")}
     assert all(causes for frame in found.frames for causes in frame.causes.values())
 

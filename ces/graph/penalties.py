@@ -28,6 +28,15 @@ def _count(subsets: np.ndarray) -> np.ndarray:
     return np.bitwise_count(subsets).astype(float)
 
 
+def _cost(subsets: np.ndarray, price: float, settings: Settings) -> np.ndarray:
+    """(m,) -> (m,): price·n + step·n(n − 1)/2 for n members, and ∞ past `max_sources`."""
+    if settings.objective != "sufficiency":
+        return np.zeros(len(subsets))
+    n = _count(subsets)
+    cost = price * n + settings.price_step * n * (n - 1) / 2
+    return np.where(n > (settings.max_sources or np.inf), np.inf, cost)
+
+
 @dataclass(frozen=True)
 class ParentStep:
     """Choosing parents. In a bitmask the states come first, then the actions."""
@@ -37,8 +46,7 @@ class ParentStep:
     actions: int
 
     def gains(self, scores: np.ndarray, subsets: np.ndarray) -> np.ndarray:
-        additive = self.settings.objective == "sufficiency"
-        return scores - additive * self.settings.parent_price * _count(subsets)[:, None]
+        return scores - _cost(subsets, self.settings.parent_price, self.settings)[:, None]
 
     def total(self, sums: np.ndarray, unions: np.ndarray) -> np.ndarray:
         """Σ gains − node price·|U|, or g(U)·Σ v (equation 3.7)."""
@@ -68,8 +76,7 @@ class CauseStep:
     known: int
 
     def gains(self, scores: np.ndarray, subsets: np.ndarray) -> np.ndarray:
-        additive = self.settings.objective == "sufficiency"
-        return scores - additive * self.settings.cause_price * _count(subsets)[:, None]
+        return scores - _cost(subsets, self.settings.cause_price, self.settings)[:, None]
 
     def total(self, sums: np.ndarray, unions: np.ndarray) -> np.ndarray:
         """Σ gains − node price·new states, or h(new states)·Σ v (equation 3.10)."""

@@ -74,8 +74,15 @@ ablations:
       c_h 0.4: {c_h: 0.4}
       c_h 1.6: {c_h: 1.6}
 
-  cause-price: {figure: prices, vary: cause_price, values: [0.06, 0.09, 0.12, 0.18]}
-  parent-price: &parent-price {figure: prices, vary: parent_price, values: [0.06, 0.1, 0.125, 0.18]}
+  cause-price: {figure: prices, vary: cause_price, values: [0.04, 0.085, 0.14]}
+  parent-price: &parent-price
+    figure: prices
+    variants:
+      "0.02": {parent_price: 0.02}
+      default: {}
+      "0.1": {parent_price: 0.1}
+      no step: {price_step: 0}
+      no cap: {max_sources: null}
   parent-price-generated:
     <<: *parent-price
     agent: generated-0

@@ -83,11 +83,13 @@ def _graphs(run: Run) -> str:
 def _prices(run: Run) -> str:
     change = partial(_change, run)
     return (
-        f"A cause price of 0.09 {change('cause-price', '0.09', 'cause_sufficiency')} and "
-        f"{change('cause-price', '0.09', 'cause_size')}. A parent price of 0.1 "
+        f"A cause price of 0.04 {change('cause-price', '0.04', 'cause_sufficiency')} and "
+        f"{change('cause-price', '0.04', 'cause_size')}. A parent price of 0.1 "
         f"{change('parent-price', '0.1', 'parent_size')} and "
         f"{change('parent-price', '0.1', 'stability')}; in a generated world it "
-        f"{change('parent-price-generated', '0.1', 'parent_recall')}."
+        f"{change('parent-price-generated', '0.1', 'parent_recall')}. Pricing every member of a "
+        f"set like the first {change('parent-price', 'no step', 'parent_size')}, and lifting the "
+        f"cap on its size {change('parent-price', 'no cap', 'parent_sufficiency')}."
     )
 
 

@@ -14,7 +14,10 @@ from ces.graph.selection import best_within, select_exactly, select_greedily
 from ces.graph.solvers import JointFrame, Scores, costs_before, solve_in_turn
 
 seeds = st.integers(0, 2**32)
-FAITHFUL = Settings(parent_price=0.1, cause_price=0.07, node_price=0.15)
+FAITHFUL = Settings(
+    parent_price=0.1, cause_price=0.07, price_step=0.03, max_sources=3, node_price=0.15
+)
+STEP_COSTS = np.array([0, 0, 0.03, 0.09, np.inf])  # by the size of a set
 THESIS = Settings.preset("thesis", draws=300)
 SUBSETS = np.arange(16)  # three states and one action
 
@@ -29,6 +32,8 @@ def worth(values, picks, step):
     picks = [int(pick) for pick in picks]
     total = sum(values[pick, o] for o, pick in enumerate(picks))
     union, edges = int(np.bitwise_or.reduce(picks)), sum(pick.bit_count() for pick in picks)
+    if step.settings is FAITHFUL:
+        total -= sum(STEP_COSTS[pick.bit_count()] for pick in picks)
     if isinstance(step, CauseStep):
         new = (union & ~step.known).bit_count()
         if step.settings is FAITHFUL:
@@ -62,6 +67,13 @@ def test_the_exact_solver_equals_brute_force_and_no_other_beats_it(step, seed):
     assert worth(values, select_greedily(gains, SUBSETS, step.total), step) <= best + 1e-12
     if step.settings is THESIS:
         assert worth(values, select_by_sampling(values, SUBSETS, step, rng), step) <= best + 1e-12
+
+
+@pytest.mark.parametrize(("most", "size"), [(2, 2), (None, 4)])
+def test_a_set_stops_at_the_cap_however_much_more_would_add(most, size):
+    step = CauseStep(Settings(max_sources=most), 4, 0)
+    gains = step.gains(np.bitwise_count(SUBSETS)[:, None] / 4, SUBSETS)
+    assert int(select_exactly(gains, step.total)[0]).bit_count() == size
 
 
 def test_ties_go_to_the_fewest_members_and_then_the_lowest_bitmask():
@@ -108,7 +120,8 @@ def small_frames(seed, count):
 def frame_cost(frame, parents, cause):
     """Regrets plus node prices, and the states that the frame before must explain."""
     sizes = np.array([s.bit_count() for s in range(8)])[:, None]
-    parent_gains, cause_gains = frame[0] - 0.1 * sizes, frame[1][:, 0] - 0.07 * sizes[:4, 0]
+    parent_gains = frame[0] - 0.1 * sizes - STEP_COSTS[sizes]
+    cause_gains = (frame[1] - 0.07 * sizes[:4] - STEP_COSTS[sizes[:4]])[:, 0]
     regret = sum(parent_gains[:, o].max() - parent_gains[s, o] for o, s in parents.items())
     union = int(np.bitwise_or.reduce([cause, *parents.values()]))
     cost = regret + cause_gains.max() - cause_gains[cause] + 0.15 * union.bit_count()
