@@ -32,7 +32,8 @@ varies those choices.
 automatic c_D and ramps where they pay. It replays the recorded actions, since the lander's engines
 ignore a mean that lies in their dead zone. It scores a subset by its sufficiency,
 $ q(S) = 1 - (EE norm(f(x_S, X_"rest") - f(x))^2) / (EE norm(f(X) - f(x))^2), $
-less a price for each edge and node, solves that exactly, and gives every action its causes.
+less a price for each node and a rising price for each further edge into one, solves that exactly,
+and gives every action its causes.
 
 *Metrics* see an explanation and fresh background episodes, never the method's name. _Closed-loop
 fidelity_ lets the agent see only the stated causes during a frame, and scales the return from no

@@ -187,8 +187,8 @@ def _influence(run: Run) -> str:
         for row in usual.itertuples()
     )
     return (
-        f"Graphs discovered by intervening reach an edge F1 of {graphs['f1'].min():.2f} or more "
-        f"on {len(graphs)} worlds. With the default "
+        f"On {len(graphs)} worlds, the lowest edge F1 of a graph discovered by intervening is "
+        f"{graphs['f1'].min():.2f}. With the default "
         f"regressor, a “why not” predicts the direction of a real difference in {directions}."
     )
 
