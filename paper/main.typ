@@ -167,6 +167,8 @@ read the future, which only "state only" and the baselines do not.
   is relative to a background. @question shows how much that choice can matter.
 - The lander's tables come from a compiled simulator, which is tested against Gymnasium but is not
   identical to it, above all at touchdown.
+- The default preset's prices were tuned on development seeds. Their form was revised once after a
+  run on the seeds reported here, so those are not wholly unseen.
 - Exact search needs about a dozen inputs or fewer, and an environment whose state can be set.
 - No person rated any explanation. The metrics say whether one is true, not whether it helps, and
   the list of plausible causes is model-labelled.
