@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from ces.core.errors import InputError, notify
 from ces.core.hashing import content_hash
 from ces.formats.files import require_format, require_writable, write_files, writing
-from ces.formats.unlisted import recognise
+from ces.legacy.folders import recognise
 
 FORMAT = 1
 Files = Mapping[str, bytes | str]

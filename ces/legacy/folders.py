@@ -1,4 +1,4 @@
-"""Our own files in a folder that has no ledger, told by their names and how they begin.
+"""Recognises our files in an output folder with no ledger, by their names and first bytes.
 
 The first release kept no ledger, and a copy of a folder may leave hidden files behind.
 """
@@ -17,7 +17,7 @@ def _json(second_key: bytes) -> bytes:
     return rb'\{\s*"format": \d+,\s*"' + second_key + b'":'
 
 
-# Kind -> name -> beginning. Without the first file of its kind, a folder is none of ours.
+# Kind of result -> file name -> how the file begins. A kind's first file must be there.
 _MARKS = {
     "explanation": {
         r"explanation\.json": _json(b"method"),
