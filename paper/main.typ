@@ -9,7 +9,9 @@
   We rebuild the method, revise it, add a diagnosis of failures, and measure all three in the
   simulator, on a benchmark that our own method can lose. #say("claims-count") #say("headline")
   #say("equal-size")
-  #say("ranking") #say("rescues") @losses lists where we lose.
+  In the benchmark, no lead of ours survives a small repair of a rival. #say("rescues") These rescues
+  were checked only under their episodes' own noise, and many fail under other noise. @losses lists
+  where we lose.
 ])
 
 = The question
@@ -151,7 +153,9 @@ pays much later. Some are aimed at our own method. The worlds and scores were fi
 causes was written, and a few trained agents were added later. "Faithful subsets" is faithful with causes
 chosen by sufficiency alone.
 
-#say("ranking") @duels sets it beside its best rival, @ranking has all entrants, and @costs their costs.
+@duels sets faithful beside its best rival, @ranking has all entrants, and @costs their costs. No lead
+there should be trusted. A later review found that one sliding window brings overruling level with
+faithful on moments, and that faithful subsets draws level on causes once its ties are broken by occlusion.
 
 #tabulate("duels-table", columns: (1fr, auto, auto, auto, auto, auto))[
   Faithful and the best other entrant. Cost is in simulator steps and policy calls.
@@ -180,6 +184,7 @@ better. Fast branches only propose: a rescue is replayed on the stock environmen
 confirmed there on seeds that did not choose it.
 
 @rescue shows one case. #say("crash") #say("rescues") #say("habits") @rescues and @habits have each agent.
+Each rescue was found and checked under its episode's own noise, so it may be luck.
 
 #picture("rescue", width: 84%)[A poor lander's first failure that has a rescue, as CES draws it.] <rescue>
 
@@ -232,7 +237,7 @@ method's design. It mixes values that never occur together, which misleads it wh
 
 Whether an explanation of a whole episode is true can be measured, and the simulator that produced the
 episode is enough to do it. Such measures are needed, since the thesis's narrative and ours both read
-plausibly, and only a test tells them apart. #say("ranking") #say("over-occlusion") So where only the
+plausibly, and only a test tells them apart. #say("over-occlusion") So where only the
 causes of a good agent's actions are wanted, occlusion deserves a first try. What the costlier method adds
 is the rest of the story: what each action brought about and, for a failure, a rescue that anyone can replay. The open
 problems are interventions that keep to states that can occur, robots whose every state matters, and a

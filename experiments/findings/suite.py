@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ces.core.edges import TRACKS
-from experiments.findings.data import Estimate, Findings, Run, Table, listed, plain
+from experiments.findings.data import Estimate, Findings, Run, Table, plain
 
 _QUESTIONS = {
     "causes": "Which states drove each action?",
@@ -28,7 +28,6 @@ def findings(run: Run) -> Findings:
     tracks: list[str] = [track for track in TRACKS if len(run.rows("ranking", track=track))]
     duels = {track: _duel(run, track) for track in tracks}
     return {
-        "ranking": _ranking(run, duels),
         "ranking-table": _ranking_table(run, tracks),
         "duels-table": _duels_table(duels),
     }
@@ -48,19 +47,6 @@ def _duel(run: Run, track: str) -> _Duel:
     )
     cost = f"{float(f'{ours / theirs:.2g}'):,g}× {cheap}'s"
     return _Duel(place, scores["faithful"], scores[rival], lead, cost)
-
-
-def _ranking(run: Run, duels: dict[str, _Duel]) -> str:
-    words = {1: "clearly first", 0: "not clearly apart from the best other entrant", -1: "behind"}
-    parts = [
-        f"{said} on {listed(tracks)}"
-        for sign, said in words.items()
-        if (tracks := [track for track, duel in duels.items() if duel.lead.sign == sign])
-    ]
-    few = " This run has only a few of its cases." * run.provenance["config"]["suite"].get(
-        "quick", False
-    )
-    return f"In the benchmark, faithful is {', and '.join(parts)}.{few}"
 
 
 def _duels_table(duels: dict[str, _Duel]) -> Table:
