@@ -37,19 +37,19 @@ def gallery(plan: Plan) -> dict[str, Drawing]:
         figures |= _leaderboard(config)
     if config.suite:
         figures["ranking"] = Drawing(
-            "products:ranking",
+            "tables:ranking",
             {"table": "tables/ranking.csv"},
             "Each entrant's score against its cost, on each track of suite 2.",
         )
         figures["ranking-families"] = Drawing(
-            "products:families",
+            "tables:families",
             {"table": "tables/ranking-families.csv"},
             "Each entrant's score in each family of suite 2.",
         )
     if config.diagnosis:
         agent = config.diagnosis.agents[0]
         figures["rescue"] = Drawing(
-            "products:rescue",
+            "tables:rescue",
             {"rescues": f"scores/rescues/{agent}.csv", "sources": [*plan.weights(agent)]},
             f"The first failure of {agent} that has a rescue.",
             {"agent": agent, "first_seed": config.first_seed},
@@ -59,7 +59,7 @@ def gallery(plan: Plan) -> dict[str, Drawing]:
         if sheet in figures:
             raise InputError(f"the workflow has a figure named {sheet} already; pick another name")
         figures[sheet] = Drawing(
-            "ablations:sheet",
+            "tables:sheet",
             {"table": "tables/ablations.csv"},
             "Each variant's average with its 95% interval; a square marks the reference.",
             {
@@ -81,10 +81,10 @@ def _showcase() -> dict[str, Drawing]:
     return {
         "3-10-graph": of("graph", "good", "The causal graph of a landing, by the thesis's method."),
         "4-1-penalties": Drawing(
-            "frames:groupings", {"steps": "scores/by-penalty.csv"}, "Frames at each value of c_D."
+            "episodes:groupings", {"steps": "scores/by-penalty.csv"}, "Frames at each value of c_D."
         ),
         "4-2-post-processing": Drawing(
-            "frames:groupings",
+            "episodes:groupings",
             {"steps": "scores/by-processing.csv"},
             "Frames without and with post-processing.",
         ),
@@ -118,17 +118,17 @@ def _leaderboard(config: Config) -> dict[str, Drawing]:
     table: dict[str, str | list[str]] = {"table": "tables/leaderboard.csv"}
     figures = {
         "environments": Drawing(
-            "leaderboard:environments", table, "The presets end to end, on every group of agents."
+            "tables:environments", table, "The presets end to end, on every group of agents."
         )
     }
     if groups := [name for name, group in config.leaderboard.items() if group.curves]:
         figures["leaderboard"] = Drawing(
-            "leaderboard:leaderboard",
+            "tables:leaderboard",
             {**table, "cost": "tables/cost.csv"},
             "Every explainer on the same frames, the baselines cut to the size of faithful.",
             {"groups": groups},
         )
         figures["leaderboard-by-size"] = Drawing(
-            "leaderboard:by_size", table, "The baselines at every size.", {"groups": groups}
+            "tables:by_size", table, "The baselines at every size.", {"groups": groups}
         )
     return figures

@@ -9,7 +9,7 @@ from ces.formats.files import read_file, write_files
 from experiments import ROOT
 from experiments.command import run_command
 from experiments.findings import findings
-from experiments.findings.data import Run, Table
+from experiments.findings.data import RunResults, Table
 from experiments.safeguards.seals import fingerprint, require_sealed
 
 LIMIT = 15_000_000
@@ -24,7 +24,7 @@ def publish(run: str, destination: str, page: str, readme: str | None = None) ->
         raise InputError(f"{source} holds no finished run; run `make full` first")
     require_sealed(source, ["provenance.json", "paper.pdf"])
     # The provenance lists this run's files. The folder may also hold those of an earlier config.
-    jobs = Run(source).provenance["jobs"].values()
+    jobs = RunResults(source).provenance["jobs"].values()
     hashes = {name: digest for job in jobs for name, digest in job["files"].items()}
     names = [name for name in hashes if _PUBLISHED.match(name)]
     if changed := [name for name in names if fingerprint(source / name) != hashes[name]]:

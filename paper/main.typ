@@ -108,7 +108,12 @@ trained with the RL Baselines3 Zoo's settings. #say("claims-defaults")
 
 *One thing does not reproduce as printed.* #say("question")
 
-#say("answer") #say("answer-limits") @question has every reading that we tried.
+@together adds three changes to our reading, one at a time. They were chosen on development seeds, and
+the last is only a guess, though the printed algorithm would do it if line 18 read > for ≥. The thesis
+published neither code nor agents, so they show what would suffice, and not what was done. @question
+has every reading that we tried.
+
+#tabulate("question-table")[Our reading, and three changes that bring it nearer the thesis's figures.] <together>
 
 = One landing, two explanations <presets>
 
@@ -166,7 +171,7 @@ faithful on moments, and that faithful subsets draws level on causes once its ti
 #picture("ranking", width: 88%)[Each entrant's score against its cost.] <costs>
 
 The benchmark cuts every ranking at fixed sizes. A user gets the size that the method chose, so @fidelity
-compares at that size too. #say("standing") #say("standing-poor")
+compares at that size too. #say("standing")
 
 #tabulate("fidelity-table")[
   Frame fidelity on the same frames, with each baseline given as many causes as faithful chose.
@@ -206,9 +211,7 @@ method's design. It mixes values that never occur together, which misleads it wh
   The families in which faithful is clearly beaten, with the best entrant that does so.
 ] <beaten>
 
-#say("closed-loop-worth")
-
-#say("losses") @lost lists them. #say("expense") #say("targets") @targets has each.
+#say("losses") @lost lists them. #say("targets") @targets has each.
 
 #tabulate("losses-table")[
   Paired comparisons that faithful clearly loses. The randomisation check is the similarity of the causes
@@ -278,7 +281,9 @@ study of whether these explanations help people.
 = More of the reproduction <question>
 
 @penalties shows the landing's frames at three values of c_D, and @solvers the frame solvers.
-#say("solvers") @agreement has the agreement with SHAP. #say("episodes")
+Each solver splits noisy seven-step signals into frames. Our objective is compiled, and differential
+evolution evaluates a whole generation in one call, so the times are not the thesis's.
+@agreement has the agreement with SHAP.
 
 #picture("4-1-penalties", placement: none)[
   The landing's actions and frames at three values of c_D, like the thesis's Figure 4.1.
@@ -294,9 +299,11 @@ study of whether these explanations help people.
   SHAP is taken.
 ] <agreement>
 
-#say("question-gaps")
-
-#say("question-guesses") @readings has every variant.
+We changed each choice that we made where the text is silent or broken. Line 17 of Algorithms 2 and 3,
+as printed, returns the last draw. The thesis's figures also show how its setting differs from ours: its
+leg flags average 0.44 in the background, and Figure 4.4 has 6 frames. We tried both, and four guesses at
+its unpublished code: no draw replaces the sampler's starting estimate; each subset has a few samples of
+its own; E f is the buffer's mean; the buffer holds exploration noise. @readings has every variant.
 
 #picture("open-question", width: 88%)[
   The thesis preset under other readings. A square marks each block's reference. "Together" adds one
@@ -305,10 +312,14 @@ study of whether these explanations help people.
 
 = Action influence models <influence-models>
 
-#say("influence") @influence scores their task prediction. The rule as published picks the action whose
+#say("influence") @directions checks their "why not" answers, and @influence scores their task prediction. The rule as published picks the action whose
 equations differ most from the next state, and "least error" picks the one that differs least. Both
 read the future, which only "state only" and the baselines do not. We did not repeat Madumal et al.'s
 study with people.
+
+#tabulate("directions-table")[
+  How often a "why not" predicts the direction of a real difference, with the default regressor.
+] <directions>
 
 #tabulate("influence-table")[
   The share of actions predicted in held-out episodes, by regressor and rule.

@@ -1,18 +1,23 @@
-"""One explained episode: its frames, comic strip, causal graph and page."""
+"""The figures of one explained episode: its frames, comic strip, causal graph and page."""
 
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from ces.api.storage import load
+from ces.core.grouping import Grouping
 from ces.core.records.explanation import Explanation
+from ces.core.variables import Variable
 from ces.formats.files import write_files
-from ces.render.figures.curves import action_curves
+from ces.render.figures.curves import action_curves, draw_action
 from ces.render.figures.graph import causal_graph
 from ces.render.figures.strip import comic_strip
+from ces.render.figures.style import WIDTH, style
 from ces.render.pages.explanation import explanation_page
 from ces.render.text.narrative import tell
 from experiments.figures.output import save
+from experiments.tables import read_table
 
 
 def frames(*, explanation: list[Path], out: list[Path]) -> None:
@@ -61,3 +66,22 @@ def page(*, explanation: list[Path], text: Path, page: Path) -> None:
 def _place(told: Explanation, k: int) -> dict[str, int | None]:
     frame = told.frames[k]
     return {"seed": told.seed, "frame": k + 1, "start": frame.start, "stop": frame.stop}
+
+
+@style()
+def groupings(*, steps: Path, out: list[Path]) -> None:
+    table = read_table(steps)
+    names, panels = list(table["action"].unique()), table.groupby("panel", sort=False)
+    figure = Figure(figsize=(WIDTH, 0.6 + 0.95 * len(names)), layout="constrained")
+    grid = figure.subplots(len(names), len(panels), sharex=True, sharey="row", squeeze=False)
+    for column, (panel, rows) in zip(grid.T, panels, strict=True):
+        values, pieces = (
+            rows.pivot(index="step", columns="action", values=v)[names] for v in ("value", "piece")
+        )
+        grouping = Grouping(tuple((*pieces[name].unique(), len(values)) for name in names))
+        for action, axes in enumerate(column):
+            draw_action(axes, values.to_numpy(), list(map(Variable, names)), grouping, action)
+            axes.label_outer()
+        column[0].set_title(f"{panel}: {len(grouping.spans)} frames")
+        column[-1].set_xlabel("step")
+    save(figure, table, out)

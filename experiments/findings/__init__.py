@@ -12,15 +12,13 @@ from experiments.findings import (
     leaderboard,
     losses,
     presets,
-    question,
     reproduction,
     suite,
 )
-from experiments.findings.data import Findings, Run
+from experiments.findings.data import PaperParts, RunResults
 
 _PARTS = (
     reproduction,
-    question,
     presets,
     leaderboard,
     suite,
@@ -31,15 +29,15 @@ _PARTS = (
 )
 
 
-def findings(folder: Path) -> Findings:
-    run = Run(folder)
+def findings(folder: Path) -> PaperParts:
+    run = RunResults(folder)
     found = _origin(run)
     for part in _PARTS:
         found |= part.findings(run)
     return found
 
 
-def _origin(run: Run) -> Findings:
+def _origin(run: RunResults) -> PaperParts:
     made = run.provenance
     config, versions = made["config"], made["versions"]
     good = config["leaderboard"]["good"]

@@ -1,6 +1,6 @@
 """What each factor does: a few variants of each ablation, each beside its reference."""
 
-from experiments.findings.data import Findings, Run, Table
+from experiments.findings.data import PaperParts, RunResults, Table
 
 _MEASURES = {
     "action_fit": ("share of action variance told", ".2f"),
@@ -63,7 +63,7 @@ _CHANGES = {
 }
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     config = run.provenance["config"]["ablation_defaults"]
     return {
         "ablations": (
@@ -72,24 +72,11 @@ def findings(run: Run) -> Findings:
             "for each, unless it says otherwise. A change is clear when its paired interval "
             "excludes zero; with so many comparisons, a few of those will be chance."
         ),
-        "closed-loop-worth": _closed_loop(run),
         **{f"{name}-table": _table(run, changes) for name, changes in _CHANGES.items()},
     }
 
 
-def _closed_loop(run: Run) -> str:
-    pathless = run.ablated("path-weight", "0", "frame_fidelity")
-    fidelity, size = (
-        run.ablated("selection", "occlusion", m) for m in ("frame_fidelity", "cause_size")
-    )
-    return (
-        f"On the good lander, dropping the path error from the loss {pathless.moves()} frame "
-        f"fidelity. Choosing causes by occlusion {fidelity.moves()} it, and {size.moves()} their "
-        "number."
-    )
-
-
-def _table(run: Run, changes: dict[str, tuple[str, ...]]) -> Table:
+def _table(run: RunResults, changes: dict[str, tuple[str, ...]]) -> Table:
     rows = []
     for change, (ablation, variant, *metrics) in changes.items():
         for turn, metric in enumerate(metrics):

@@ -20,14 +20,14 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-Findings = dict[str, str | Table]
+PaperParts = dict[str, str | Table]
 """Paragraphs of plain text, and tables, by name."""
 STANDING = "behind", "ahead of", "not clearly apart from"
-"""Where `faithful` stands, as `Estimate.moves` words a rival's difference from it."""
+"""Where `faithful` stands, as `TableRow.moves` words a rival's difference from it."""
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TableRow:
     """A table's row. Formatting gives its value: ``f"{e:.0%}"``, or with its interval, ``.0%i``."""
 
     row: Mapping[Any, Any]
@@ -46,7 +46,7 @@ class Estimate:
         return self["value"]
 
     @property
-    def gap(self) -> "Estimate":
+    def gap(self) -> "TableRow":
         """The paired difference from what the row was compared with."""
         names = {
             "value": "difference",
@@ -54,12 +54,12 @@ class Estimate:
             "high": "difference_high",
             "n": "n",
         }
-        return Estimate({name: self[column] for name, column in names.items()})
+        return TableRow({name: self[column] for name, column in names.items()})
 
     @property
-    def negated(self) -> "Estimate":
+    def negated(self) -> "TableRow":
         ends = {"value": -self.value, "low": -self["high"], "high": -self["low"]}
-        return Estimate({**ends, "n": self["n"]})
+        return TableRow({**ends, "n": self["n"]})
 
     @property
     def sign(self) -> int:
@@ -74,7 +74,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunResults:
     """A run's folder, or the copy of it in results/reference."""
 
     folder: Path
@@ -90,20 +90,20 @@ class Run:
             table = table[table[column] == label]
         return table
 
-    def one(self, name: str, **labels: Any) -> Estimate:
+    def one(self, name: str, **labels: Any) -> TableRow:
         """A metric that no episode defined has no row, and reads "n/a"."""
-        return Estimate(next(iter(self.rows(name, **labels).to_dict("records")), {}))
+        return TableRow(next(iter(self.rows(name, **labels).to_dict("records")), {}))
 
-    def ablated(self, ablation: str, variant: str, metric: str) -> Estimate:
+    def ablated(self, ablation: str, variant: str, metric: str) -> TableRow:
         return self.one("ablations", ablation=ablation, variant=variant, metric=metric)
 
-    def whole(self, group: str, method: str, metric: str) -> Estimate:
+    def whole(self, group: str, method: str, metric: str) -> TableRow:
         """On the end-to-end track."""
         return self.one(
             "leaderboard", group=group, track="end-to-end", method=method, metric=metric
         )
 
-    def fixed(self, group: str, method: str, metric: str, cut: str | None = None) -> Estimate:
+    def fixed(self, group: str, method: str, metric: str, cut: str | None = None) -> TableRow:
         """On the fixed track. By default, a baseline is cut to the size of `faithful`."""
         cut = cut or ("own" if method in ("faithful", "thesis") else "faithful")
         return self.one(

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from experiments.findings.data import Findings, Run, Table, number
+from experiments.findings.data import PaperParts, RunResults, Table, number
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     return {
         "rescues": _rescued(run),
         "habits": _habitual(run),
@@ -15,7 +15,7 @@ def findings(run: Run) -> Findings:
     }
 
 
-def _rescued(run: Run) -> str:
+def _rescued(run: RunResults) -> str:
     rows = run.rows("rescues", metric="rescued")
 
     def share(own: pd.DataFrame) -> str:
@@ -29,13 +29,13 @@ def _rescued(run: Run) -> str:
     )
 
 
-def _habitual(run: Run) -> str:
+def _habitual(run: RunResults) -> str:
     agents = run.provenance["config"]["diagnosis"]["agents"]
     found = run.rows("habits")["agent"].nunique()
     return f"It confirms a habit in {found} of the {len(agents)} agents."
 
 
-def _crash(run: Run) -> str:
+def _crash(run: RunResults) -> str:
     steps, agent = run.rows("figures/rescue"), run.provenance["config"]["diagnosis"]["agents"][0]
     taken, turn = (steps["step"][steps[column]] for column in ("rescue", "turning_point"))
     opening = (
@@ -50,7 +50,7 @@ def _crash(run: Run) -> str:
     )
 
 
-def _rescues(run: Run) -> Table:
+def _rescues(run: RunResults) -> Table:
     rows = []
     for agent in run.rows("rescues")["agent"].unique():
         rescued, length, robust, gain = (
@@ -69,7 +69,7 @@ def _rescues(run: Run) -> Table:
     return Table(["Agent", "Failures", "Rescued", "Median steps", "Robust", "Return gained"], rows)
 
 
-def _habits(run: Run) -> Table:
+def _habits(run: RunResults) -> Table:
     rows = []
     for agent in run.provenance["config"]["diagnosis"]["agents"]:
         habit = run.one("habits", agent=agent)

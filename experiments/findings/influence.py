@@ -1,27 +1,25 @@
 """How well action influence models find graphs, answer "why not" and predict actions."""
 
-from experiments.findings.data import Findings, Run, Table, listed
+from experiments.findings.data import PaperParts, RunResults, Table
 
 
-def findings(run: Run) -> Findings:
-    return {"influence": _influence(run), "influence-table": _influence_table(run)}
-
-
-def _influence(run: Run) -> str:
+def findings(run: RunResults) -> PaperParts:
     graphs, contrasts = run.rows("influence-recovery"), run.rows("influence-directions")
-    usual = contrasts[contrasts["model"] == "auto"]
-    directions = listed(
-        f"{row.share:.0%} at {row.horizon} step{'s' * (row.horizon != 1)} on {row.env}"
-        for row in usual.itertuples()
-    )
-    return (
-        f"On {len(graphs)} worlds, the lowest edge F1 of a graph discovered by intervening is "
-        f"{graphs['f1'].min():.2f}. With the default "
-        f"regressor, a “why not” predicts the direction of a real difference in {directions}."
-    )
+    directions = [
+        [str(row.env), str(row.horizon), f"{row.share:.0%}"]
+        for row in contrasts[contrasts["model"] == "auto"].itertuples()
+    ]
+    return {
+        "influence": (
+            f"On {len(graphs)} worlds, the lowest edge F1 of a graph discovered by intervening is "
+            f"{graphs['f1'].min():.2f}."
+        ),
+        "directions-table": Table(["Env", "Steps ahead", "Directions right"], directions),
+        "influence-table": _influence_table(run),
+    }
 
 
-def _influence_table(run: Run) -> Table:
+def _influence_table(run: RunResults) -> Table:
     rows = run.rows("influence")
     cells = rows.pivot_table("accuracy", "env", ["rule", "model"], sort=False)
     rules = ["published", "least error", "state only"]

@@ -1,29 +1,35 @@
 """The default preset's causes beside the baselines', on trained agents and in known worlds."""
 
 from ces.metrics.frame_fidelity import CLEAR
-from experiments.findings.data import STANDING, Estimate, Findings, Run, Table, listed, plain
+from experiments.findings.data import (
+    STANDING,
+    PaperParts,
+    RunResults,
+    Table,
+    TableRow,
+    listed,
+    plain,
+)
 
 _RIVALS = ("occlusion", "shap", "lime", "random")
 _RECOVERY = ("cause_precision", "cause_recall", "parent_precision", "parent_recall")
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     return {
         "standing": _standing(run, "good"),
-        "standing-poor": _standing(run, "poor"),
         "over-occlusion": _over_occlusion(run),
         "fidelity-table": _fidelity(run),
         "truth-table": _truth(run),
-        "large": _large(run),
     }
 
 
-def _standing(run: Run, group: str) -> str:
+def _standing(run: RunResults, group: str) -> str:
     ours = run.fixed(group, "faithful", "frame_fidelity")
     labels = {"group": group, "track": "fixed", "cut": "faithful", "metric": "frame_fidelity"}
     sides: dict[str, list[str]] = {side: [] for side in STANDING}
     for row in run.rows("leaderboard", **labels).to_dict("records"):
-        found = Estimate(row)
+        found = TableRow(row)
         sides[found.moves(*STANDING)].append(f"{plain(row['method'])} ({found:.2f})")
     standing = "; ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
     return (
@@ -32,7 +38,7 @@ def _standing(run: Run, group: str) -> str:
     )
 
 
-def _over_occlusion(run: Run) -> str:
+def _over_occlusion(run: RunResults) -> str:
     good, poor = (run.fixed(g, "occlusion", "frame_fidelity").gap.negated for g in ("good", "poor"))
     return (
         f"Its lead over occlusion in frame fidelity is {good:.2fi} on good landers, and "
@@ -40,7 +46,7 @@ def _over_occlusion(run: Run) -> str:
     )
 
 
-def _fidelity(run: Run) -> Table:
+def _fidelity(run: RunResults) -> Table:
     """A group whose stake is within noise ranks nothing, by a rule that no method enters."""
     rows = []
     for group in run.rows("leaderboard", track="fixed", metric="frame_fidelity")["group"].unique():
@@ -62,22 +68,10 @@ def group_name(group: str) -> str:
     return f"{group} landers" if group in ("good", "poor") else group
 
 
-def _truth(run: Run) -> Table:
+def _truth(run: RunResults) -> Table:
     rows = []
     for method in ("faithful", "thesis", *_RIVALS):
         found = [run.fixed("generated", method, metric) for metric in _RECOVERY]
         found.append(run.fixed("faults", method, "fault_detection"))
         rows.append([plain(method), *(f"{one:.2f}" if one.row else "" for one in found)])
     return Table(["Method", *(plain(m).capitalize() for m in _RECOVERY), "Faults found"], rows)
-
-
-def _large(run: Run) -> str:
-    groups = run.provenance["config"]["leaderboard"]
-    found = [
-        f"{run.whole(name, 'faithful', 'cause_size'):.1f} causes an action in "
-        f"{run.whole(name, 'faithful', 'frames'):.0f} frames on {name}"
-        for name, group in groups.items()
-        if group.get("settings", {}).get("search") == "screened"
-    ]
-    opening = "On one MuJoCo episode each, with a small background, the screened search finds"
-    return f"{opening} {listed(found)}; their quality was not scored." if found else ""

@@ -1,7 +1,7 @@
 """Where the default preset loses, and which of its targets it meets."""
 
 from ces.metrics.catalogue import METRICS
-from experiments.findings.data import Estimate, Findings, Run, Table, listed, plain
+from experiments.findings.data import PaperParts, RunResults, Table, TableRow, listed, plain
 from experiments.findings.leaderboard import group_name
 
 _RANKING = {
@@ -19,7 +19,7 @@ _RANKING = {
 _SETTINGS = {"end-to-end": ", end to end", "equal": ", at equal size"}
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     families, (compared, lost) = _families(run), _comparisons(run)
     entered = len(run.rows("ranking-families", method="faithful"))
     verdicts = run.rows("targets")["verdict"].value_counts()
@@ -37,7 +37,6 @@ def findings(run: Run) -> Findings:
             ["Measure", "Agents", "Lost to, and by how much"],
             [[*place, listed(rivals)] for place, rivals in sorted(lost.items())],
         ),
-        "expense": _expense(run),
         "targets": (
             f"Of {verdicts.sum()} targets that were set before the method was tuned, "
             f"{verdicts.get('met', 0)} are met on these episodes, {verdicts.get('missed', 0)} "
@@ -47,7 +46,7 @@ def findings(run: Run) -> Findings:
     }
 
 
-def _families(run: Run) -> Table:
+def _families(run: RunResults) -> Table:
     rows = []
     scores = run.rows("ranking-families").rename(columns={"score": "value"})
     for (track, family), own in scores.groupby(["track", "family"], sort=False):
@@ -55,18 +54,18 @@ def _families(run: Run) -> Table:
             above = own[own["low"] > ours["high"]].sort_values("value", ascending=False)
             if len(above) and ours["n"] > 1:
                 best = above.to_dict("records")[0]
-                cells = f"{Estimate(ours):.2fi}", plain(best["method"]), f"{Estimate(best):.2fi}"
+                cells = f"{TableRow(ours):.2fi}", plain(best["method"]), f"{TableRow(best):.2fi}"
                 rows.append([str(track), str(family), str(ours["n"]), *cells])
     return Table(["Track", "Family", "Cases", "faithful", "Beaten by", "Its score"], rows)
 
 
-def _comparisons(run: Run) -> tuple[int, dict[tuple[str, str], list[str]]]:
+def _comparisons(run: RunResults) -> tuple[int, dict[tuple[str, str], list[str]]]:
     """How many there are, and by measure and group, each paired interval that favours another."""
     rows = run.rows("leaderboard", compared_with="faithful")
     rows = rows[rows["metric"].isin(_RANKING)]
     lost: dict[tuple[str, str], list[str]] = {}
     for row in rows.to_dict("records"):
-        gap = Estimate(row).gap
+        gap = TableRow(row).gap
         if gap.sign == METRICS[row["metric"]].better:
             setting = _SETTINGS.get(row["track"]) or _SETTINGS.get(row["cut"], "")
             rival = f"{plain(row['method'])} ({abs(gap.value):.2g}{setting})"
@@ -74,16 +73,9 @@ def _comparisons(run: Run) -> tuple[int, dict[tuple[str, str], list[str]]]:
     return len(rows), lost
 
 
-def _expense(run: Run) -> str:
-    costs = run.rows("cost", group="good", metric="seconds").set_index("method")["value"]
-    cheaper = costs[costs < costs["faithful"]].drop("random", errors="ignore")
-    named = listed(f"{plain(str(method))} ({seconds:.2g})" for method, seconds in cheaper.items())
-    return f"A landing's graph takes it {costs['faithful']:.2g} CPU seconds; cheaper are {named}."
-
-
-def _targets(run: Run) -> Table:
+def _targets(run: RunResults) -> Table:
     rows = [
-        [row["target"], row["bound"], f"{Estimate(row):.3fi}", str(row["n"]), row["verdict"]]
+        [row["target"], row["bound"], f"{TableRow(row):.3fi}", str(row["n"]), row["verdict"]]
         for row in run.rows("targets").fillna({"verdict": ""}).to_dict("records")
     ]
     return Table(["Target", "Bound", "Mean", "n", "Verdict"], rows)

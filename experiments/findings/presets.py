@@ -1,6 +1,6 @@
 """The default preset beside the thesis's method: at their own sizes, at one size, and in words."""
 
-from experiments.findings.data import STANDING, Findings, Run, Table
+from experiments.findings.data import STANDING, PaperParts, RunResults, Table
 
 _LANDERS = ("good", "poor")
 _ROWS = {
@@ -18,7 +18,7 @@ _EQUAL_ROWS = ("cause_size", "frame_fidelity", "cause_sufficiency", "parent_suff
 _EXCERPT = 1900  # characters; two such columns fit under the figure
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     texts = [_excerpt(run, name) for name in ("good", "faithful")]
     return {
         "headline": _headline(run),
@@ -29,7 +29,7 @@ def findings(run: Run) -> Findings:
     }
 
 
-def _headline(run: Run) -> str:
+def _headline(run: RunResults) -> str:
     def both(metric: str, spec: str) -> str:
         ours, theirs = (run.whole("good", method, metric) for method in ("faithful", "thesis"))
         return f"{ours:{spec}} against {theirs:{spec}}"
@@ -42,7 +42,7 @@ def _headline(run: Run) -> str:
     )
 
 
-def _own_size(run: Run) -> Table:
+def _own_size(run: RunResults) -> Table:
     columns = [(group, method) for group in _LANDERS for method in ("thesis", "faithful")]
     rows = [
         [title, *(format(run.whole(*c, m), ".0fi" if m == "edges" else ".2fi") for c in columns)]
@@ -51,7 +51,7 @@ def _own_size(run: Run) -> Table:
     return Table(["", *(f"{group.capitalize()}, {method}" for group, method in columns)], rows)
 
 
-def _equal_size(run: Run) -> Table:
+def _equal_size(run: RunResults) -> Table:
     rows = []
     for group in _LANDERS:
         for metric in _EQUAL_ROWS:
@@ -61,7 +61,7 @@ def _equal_size(run: Run) -> Table:
     return Table(["Landers", "Measure", "thesis", "faithful", "faithful − thesis"], rows)
 
 
-def _verdict_at_equal_size(run: Run) -> str:
+def _verdict_at_equal_size(run: RunResults) -> str:
     theirs, ours = (run.fixed("good", m, "frame_fidelity", "equal") for m in ("thesis", "faithful"))
     unequal = run.fixed("good", "thesis", "frame_fidelity").gap.negated
     mostly = theirs.gap.negated.value < unequal.value / 2
@@ -72,7 +72,7 @@ def _verdict_at_equal_size(run: Run) -> str:
     )
 
 
-def _excerpt(run: Run, name: str) -> str:
+def _excerpt(run: RunResults, name: str) -> str:
     """The narrative's first frames, with each wrapped paragraph on one line again."""
     lines = (run.folder / "explanations" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
     paragraphs, indent = [lines[0]], 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ces.core.edges import TRACKS
-from experiments.findings.data import Estimate, Findings, Run, Table, plain
+from experiments.findings.data import PaperParts, RunResults, Table, TableRow, plain
 
 _QUESTIONS = {
     "causes": "Which states drove each action?",
@@ -18,13 +18,13 @@ class _Duel(NamedTuple):
     """`faithful` and the best of the other entrants, on one track."""
 
     place: str
-    ours: Estimate
-    rival: Estimate
-    lead: Estimate
+    ours: TableRow
+    rival: TableRow
+    lead: TableRow
     cost: str
 
 
-def findings(run: Run) -> Findings:
+def findings(run: RunResults) -> PaperParts:
     tracks: list[str] = [track for track in TRACKS if len(run.rows("ranking", track=track))]
     duels = {track: _duel(run, track) for track in tracks}
     return {
@@ -33,13 +33,13 @@ def findings(run: Run) -> Findings:
     }
 
 
-def _duel(run: Run, track: str) -> _Duel:
+def _duel(run: RunResults, track: str) -> _Duel:
     rows = run.rows("ranking", track=track).rename(columns={"score": "value"})
     methods = list(rows["method"])
     rival = next(method for method in methods if method != "faithful")
     pair = run.one("ranking-pairs", track=track, method="faithful", against=rival)
-    scores = {row["method"]: Estimate(row | {"n": pair["n"]}) for row in rows.to_dict("records")}
-    lead = Estimate({**pair.row, "value": pair["difference"]})
+    scores = {row["method"]: TableRow(row | {"n": pair["n"]}) for row in rows.to_dict("records")}
+    lead = TableRow({**pair.row, "value": pair["difference"]})
     place = f"{1 + methods.index('faithful')} of {len(methods)}"
     cheap = "overruling" if track == "moments" else "occlusion"
     ours, theirs = (
@@ -64,9 +64,9 @@ def _duels_table(duels: dict[str, _Duel]) -> Table:
     return Table(["Track", "faithful", "Place", "Best other", "Our lead", "Our cost"], rows)
 
 
-def _ranking_table(run: Run, tracks: list[str]) -> Table:
+def _ranking_table(run: RunResults, tracks: list[str]) -> Table:
     rows = run.rows("ranking").rename(columns={"score": "value"}).assign(n=2)
-    cells = {(r["method"], r["track"]): f"{Estimate(r):.2fi}" for r in rows.to_dict("records")}
+    cells = {(r["method"], r["track"]): f"{TableRow(r):.2fi}" for r in rows.to_dict("records")}
     body = [
         [plain(method), *(cells.get((method, track), "") for track in tracks)]
         for method in rows["method"].unique()

@@ -24,7 +24,6 @@ if CONFIG.ablations:
             **sealed("ablate-{ablation}", scores="scores/ablations/{ablation}.csv"),
         log:
             "logs/ablate-{ablation}.log",
-        threads: 1
         resources:
             mem_mb=3000,
             runtime=90,
@@ -40,7 +39,6 @@ if CONFIG.ablations:
             **sealed("ablations", table=shown("tables/ablations.csv", "Ablations")),
         log:
             "logs/ablations.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=10,

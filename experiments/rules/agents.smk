@@ -8,7 +8,6 @@ rule train:
         "logs/train-{run}.log",
     # Training takes longest, and everything else waits for it.
     priority: 3
-    threads: 1
     resources:
         mem_mb=2000,
         runtime=240,
@@ -37,7 +36,6 @@ for name, plan in PLAN.runs.items():
             ),
         log:
             f"logs/release-{name}.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=60,
@@ -61,7 +59,6 @@ rule record:
         "logs/record-{agent}.log",
     # Short, and the long jobs wait for it.
     priority: 2
-    threads: 1
     resources:
         mem_mb=1000,
         runtime=20,

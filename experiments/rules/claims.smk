@@ -21,7 +21,6 @@ if CONFIG.claims:
             **sealed("measure-{agent}", measures="scores/claims/{agent}.csv"),
         log:
             "logs/measure-{agent}.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=30,
@@ -47,7 +46,6 @@ if CONFIG.claims:
             **sealed("claims", table=shown("tables/claims.csv", "The thesis's claims")),
         log:
             "logs/claims.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=5,

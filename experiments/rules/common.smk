@@ -30,7 +30,7 @@ wildcard_constraints:
 
 
 def sealed(job, **files):
-    """A rule's outputs, and the seal that vouches for them."""
+    """A rule's outputs, and the seal that holds their hashes."""
     return {"seal": f"seals/{job}.json", **files}
 
 

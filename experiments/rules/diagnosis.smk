@@ -13,7 +13,6 @@ if CONFIG.diagnosis:
             ),
         log:
             "logs/diagnose-{agent}.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=60,
@@ -42,7 +41,6 @@ if CONFIG.diagnosis:
             ),
         log:
             "logs/diagnoses.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=5,

@@ -23,7 +23,6 @@ rule figure:
         ),
     log:
         "logs/figure-{figure}.log",
-    threads: 1
     resources:
         mem_mb=1000,
         runtime=5,

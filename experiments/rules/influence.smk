@@ -13,7 +13,6 @@ if CONFIG.influence:
             ),
         log:
             "logs/influence.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=30,

@@ -34,7 +34,6 @@ if CONFIG.leaderboard:
             "logs/survey-{agent}.log",
         # The longest jobs go first, so that no core waits for one at the end.
         priority: 1
-        threads: 1
         resources:
             mem_mb=3000,
             runtime=90,
@@ -56,7 +55,6 @@ if CONFIG.leaderboard:
             ),
         log:
             "logs/leaderboard.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=20,
@@ -81,7 +79,6 @@ if CONFIG.targets:
             **sealed("targets", targets=shown("tables/targets.csv", "Targets")),
         log:
             "logs/targets.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=10,

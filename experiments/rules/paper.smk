@@ -8,7 +8,6 @@ rule provenance:
         **sealed("provenance", file="provenance.json"),
     log:
         "logs/provenance.log",
-    threads: 1
     resources:
         mem_mb=500,
         runtime=5,
@@ -66,7 +65,6 @@ if CONFIG.paper:
             ),
         log:
             "logs/paper.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=5,

@@ -8,7 +8,6 @@ if CONFIG.suite:
         log:
             "logs/compete-{family}.log",
         priority: 1
-        threads: 1
         resources:
             mem_mb=3000,
             runtime=90,
@@ -33,7 +32,6 @@ if CONFIG.suite:
             ),
         log:
             "logs/ranking.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=10,

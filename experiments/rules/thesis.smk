@@ -16,7 +16,6 @@ if CONFIG.solvers:
             **sealed("solvers", table="scores/solvers.csv"),
         log:
             "logs/solvers.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=30,
@@ -59,7 +58,6 @@ if CONFIG.showcase:
             ),
         log:
             "logs/explain-{showcase}.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=20,
@@ -85,7 +83,6 @@ if CONFIG.showcase:
             ),
         log:
             "logs/page-{showcase}.log",
-        threads: 1
         resources:
             mem_mb=1000,
             runtime=5,
@@ -107,7 +104,6 @@ if CONFIG.showcase:
             ),
         log:
             "logs/frames.log",
-        threads: 1
         resources:
             mem_mb=2000,
             runtime=20,

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.findings.data import Estimate
+from experiments.findings.data import TableRow
 from experiments.schema import Rule
 from experiments.stages.thesis.claims import balance_regret
 from experiments.stages.thesis.verdicts import judge, solver_measures, verdict
@@ -72,10 +72,10 @@ def test_the_table_judges_each_group_and_keeps_a_claim_with_no_data(tmp_path):
     [(1, 2, 5, "up"), (-2, -1, 5, "down"), (0, 2, 5, "same"), (1, 1, 1, "same")],
 )
 def test_the_papers_words_follow_the_paired_interval(low, high, n, word):
-    row = Estimate({"difference_low": low, "difference_high": high, "n": n})
+    row = TableRow({"difference_low": low, "difference_high": high, "n": n})
     assert row.moves("up", "down", "same") == word
 
 
 def test_estimates_are_worded_with_their_interval_or_as_missing():
-    assert f"{Estimate({'value': 0.5, 'low': -0.25, 'high': 1, 'n': 3}):.0%i}" == "50% [−25%, 100%]"
-    assert f"{Estimate({}):.2fi}" == "n/a"
+    assert f"{TableRow({'value': 0.5, 'low': -0.25, 'high': 1, 'n': 3}):.0%i}" == "50% [−25%, 100%]"
+    assert f"{TableRow({}):.2fi}" == "n/a"
