@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ces.core.errors import InputError
-from experiments.plan import Plan
+from experiments.plan import StudyPlan
 from experiments.schema import Config
 
 _PANELS = [
@@ -23,7 +23,7 @@ class Drawing(NamedTuple):
     options: dict[str, Any] = {}
 
 
-def gallery(plan: Plan) -> dict[str, Drawing]:
+def gallery(plan: StudyPlan) -> dict[str, Drawing]:
     config = plan.config
     figures = _showcase() if config.showcase else {}
     if config.solvers:

@@ -9,7 +9,7 @@ from experiments import ROOT
 from experiments.command import run_command
 from experiments.configuration import find_config, load_config
 from experiments.gallery import gallery
-from experiments.plan import Plan
+from experiments.plan import StudyPlan
 from experiments.safeguards import lock
 from experiments.safeguards.seals import break_false_seals
 
@@ -42,7 +42,7 @@ def _validate(path: Path) -> None:
         from experiments.stages.train import read_runs  # loads torch
 
         read_runs(config.training)
-    gallery(Plan(config))
+    gallery(StudyPlan(config))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _PICKING = ("release", "poor_below", "landing_reward", "evaluation_episodes")
 _SCRIPTED = re.compile(r"heuristic(-leans|-ignores)?|generated-\d+(-leans|-ignores|-discrete)?")
 
 
-class Plan:
+class StudyPlan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.runs: dict[str, dict[str, Any]] = (
@@ -55,7 +55,7 @@ class Plan:
         )
 
     def training(self, run: str) -> dict[str, Any]:
-        """Without the keys that only pick agents afterwards, so that those never retrain."""
+        """The keys that only pick agents are left out, so that changing them never retrains."""
         return {key: value for key, value in self.runs[run].items() if key not in _PICKING}
 
     def ablated(self, ablation: str) -> list[str]:

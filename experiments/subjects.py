@@ -20,7 +20,7 @@ _POOL_FIELDS = ("background_source", "background_episodes", "background_seed")
 
 
 @dataclass(frozen=True)
-class Stand:
+class PreparedAgent:
     name: str
     subject: Subject
     known: Known | None
@@ -30,7 +30,7 @@ class Stand:
 
     @cached_property
     def pool(self) -> Background:
-        """What explanations draw their background from."""
+        """Explanations draw their background from these episodes."""
         if (path := Path("pools", f"{self.name}.npz")) in self.sources:
             return load_background(path)
         recipe = self.pool_settings
@@ -38,12 +38,12 @@ class Stand:
 
     @cached_property
     def fresh(self) -> Background:
-        """Other episodes again, which only the metrics see."""
+        """Only the metrics see these episodes."""
         path = Path("pools", f"{self.name}.fresh.npz")
         return load_background(path) if path in self.sources else fresh_pool(self.subject)
 
     def judging(self, plausible: dict[str, list[str]]) -> dict[str, Any]:
-        """What the metrics take. The list of plausible causes counts only in its own env."""
+        """The metrics take these arguments. Plausible causes count only in their own env."""
         fits = set(plausible) == {variable.name for variable in self.subject.adapter.actions}
         return {"fresh": self.fresh, "known": self.known, "plausible": plausible if fits else None}
 
@@ -82,11 +82,11 @@ class Stand:
 
 
 def source_of(name: str, sources: list[Path]) -> str:
-    """An agent among the job's inputs, which this run trained, comes before a released one."""
+    """An agent that this run trained takes the place of the released one of the same name."""
     trained = Path("agents", f"{name}.npz")
     return str(trained) if trained in sources else name
 
 
-def open_stand(name: str, sources: list[Path], pool_settings: Settings) -> Stand:
+def prepare_agent(name: str, sources: list[Path], pool_settings: Settings) -> PreparedAgent:
     found = specimen(source_of(name, sources))
-    return Stand(name, found.open(), found.known, pool_settings, sources)
+    return PreparedAgent(name, found.open(), found.known, pool_settings, sources)

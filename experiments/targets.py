@@ -11,18 +11,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from ces.agents import manifest
-from ces.auditing.scoring import score
-from ces.benchmark.runner import contest
 from ces.cli.options import parse_settings
 from ces.core.progress import track
 from ces.core.settings import PRESETS, Settings
-from ces.explainers.episodic import solve
-from ces.metrics import Row
 from ces.metrics.statistics import summarise
 from ces.render.text.tables import estimate, text_table
 from experiments.command import run_command
+from experiments.stages.survey import score_episodes
 from experiments.stages.targets import table
-from experiments.subjects import open_stand
+from experiments.subjects import prepare_agent
 
 THESIS = PRESETS["thesis"]
 
@@ -50,24 +47,15 @@ _COLUMNS = ["track", "method", "cut", "run", "seed", "metric", "value", "total",
 
 def measure(
     section: str, agents: Sequence[str], seeds: range, settings: Settings, cache: Path
-) -> Iterator[Row]:
-    """Readings. The seeds are dealt out among the section's subjects."""
+) -> Iterator[pd.DataFrame]:
+    """The workflow's survey scores each of the section's subjects on its share of the seeds."""
     names, measures = SECTIONS[section].subjects or agents, SECTIONS[section].measures
-    compares = "frame_fidelity" in measures
     methods = {"faithful": settings} | ({"thesis": THESIS} if section == "fidelity" else {})
-    for turn, name in enumerate(names[: len(seeds)]):
-        stand = open_stand(name, [], settings)
-        judging = stand.judging({})
-        for seed in track(seeds[turn :: len(names)], f"{section}: {name}"):
-            place, episode = {"run": name, "seed": seed, "cut": "own"}, stand.episode(seed)
-            for method, chosen in methods.items():
-                problem = stand.pose(episode, chosen, cache=cache)
-                for row in score(solve(problem), problem, measures=measures, **judging):
-                    yield place | {"track": "end-to-end", "method": method} | row
-            if compares:
-                problem = stand.pose(episode, settings, cache=cache)
-                for row in contest(problem, measures=measures, curves=False, **judging).rows:
-                    yield place | {"track": "fixed"} | row
+    compared = measures if "frame_fidelity" in measures else []
+    for turn, name in enumerate(track(names[: len(seeds)], section)):
+        player, own = prepare_agent(name, [], settings), seeds[turn :: len(names)]
+        found = score_episodes(player, own, methods, measures, settings, compared, cache=cache)
+        yield pd.DataFrame(found.scores).assign(run=name)
 
 
 def main(*arguments: str) -> None:
@@ -90,12 +78,12 @@ def main(*arguments: str) -> None:
         if "good" in name and record["env"].startswith("LunarLanderContinuous")
     ]
     settings = parse_settings("faithful", None, None, None, options.set)
-    rows = [
-        row
+    parts = [
+        part
         for section in options.sections or SECTIONS
-        for row in measure(section, agents, seeds, settings.replace(diagnose=False), options.cache)
+        for part in measure(section, agents, seeds, settings.replace(diagnose=False), options.cache)
     ]
-    readings = pd.DataFrame(rows, columns=_COLUMNS).drop_duplicates(_COLUMNS[:6])
+    readings = pd.concat(parts, ignore_index=True)[_COLUMNS].drop_duplicates(_COLUMNS[:6])
     lines = [
         [row.target, row.bound, estimate(row.value, row.low, row.high), str(row.n), row.verdict]
         for row in table(readings, agents).fillna({"verdict": ""}).itertuples()

@@ -13,8 +13,7 @@ from tabulate import tabulate
 
 from ces.core.parallel import core_count
 from ces.formats.files import require_writable, write_file
-from experiments.bench.measure import Measure
-from experiments.bench.sections import SECTIONS, run_section
+from experiments.bench.measure import SECTIONS, Measure, run_section
 from experiments.command import run_command
 
 _HEADER = ("Measure", "Result", "Target", "Met", "Detail")

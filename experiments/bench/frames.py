@@ -24,7 +24,7 @@ def _ruptures(signal: np.ndarray) -> list[int]:
     return KernelCPD("linear", min_size=1).fit(signal).predict(pen=1.0)
 
 
-def measure() -> Iterator[Measure]:
+def frames() -> Iterator[Measure]:
     long = _signal(10_000)
     with resident_megabytes() as memory:
         ces.segment(long, penalty=0.0)  # makes the cap bind, which takes the larger table

@@ -1,4 +1,4 @@
-"""A landing's parents and whole explanation against the plain loop, and its causes against shap."""
+"""A lander's explanation is timed against the plain loop and shap, and its diagnosis alone."""
 
 import os
 import time
@@ -67,7 +67,7 @@ def _search_seconds(problem: Problem, part: Part) -> float:
         return seconds(lambda: evaluate_backward(replace(problem), plan), repeats=2)
 
 
-def measure() -> Iterator[Measure]:
+def lander() -> Iterator[Measure]:
     os.environ["CES_CACHE"] = "off"
     explain = partial(ces.explain, ces.load_agent(AGENT, env=LANDER), LANDER, pictures=False)
     with resident_megabytes() as memory:  # also loads the kernels, off the clock
@@ -96,3 +96,10 @@ def measure() -> Iterator[Measure]:
         f"{causes:.2f} s against {theirs:.2f} s",
     )
     yield Measure(name, causes / theirs, "×", "at most", 1, detail)
+
+
+def diagnosis() -> Iterator[Measure]:
+    """A crashed lander's whole diagnosis is timed, with habits and pictures."""
+    crash = partial(ces.diagnose, "lander-poor", seed=3)
+    crash(budget=5_000, pictures=False)  # loads the kernel
+    yield Measure("A lander's whole diagnosis", seconds(crash), "s", "at most", 15)

@@ -44,7 +44,7 @@ def _set_state(env: Plant, observation: np.ndarray) -> None:
     env.state = observation
 
 
-def measure() -> Iterator[Measure]:
+def large() -> Iterator[Measure]:
     def explain() -> None:
         ces.explain(
             lambda observations: np.tanh(observations @ _GAINS),

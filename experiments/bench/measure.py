@@ -8,11 +8,29 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal
 
 import psutil
 
 LANDER, AGENT, SEEDS = "LunarLanderContinuous-v3", "lander-good", (10_000, 10_001, 10_002)
+
+
+SECTIONS = {
+    "lander": "lander",
+    "kernel": "kernels",
+    "commands": "commands",
+    "robots": "robots",
+    "classic": "kernels",
+    "stock": "scaling",
+    "length": "scaling",
+    "diagnosis": "lander",
+    "frames": "frames",
+    "scaling": "scaling",
+    "startup": "commands",
+    "large": "large",
+}
+"""Each section is the function of that name in the module beside it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +47,10 @@ class Measure:
         if self.target is None:
             return None
         return self.value >= self.target if self.bound == "at least" else self.value <= self.target
+
+
+def run_section(name: str) -> list[Measure]:
+    return list(resolve_name(f"experiments.bench.{SECTIONS[name]}:{name}")())
 
 
 def zoo() -> Path | None:

@@ -57,7 +57,7 @@ def _planted() -> Iterator[Measure]:
         yield Measure(name, float(hits / total), "", "at least", 0.9, f"{hits} of {total} edges")
 
 
-def measure() -> Iterator[Measure]:
+def robots() -> Iterator[Measure]:
     os.environ["CES_CACHE"] = "off"
     runs = [str(agents / run) for run in _ZOO_RUNS] if (agents := zoo()) else []
     for agent in (*runs, "hopper"):

@@ -4,12 +4,12 @@ sys.path.insert(0, workflow.basedir)
 
 from experiments.configuration import find_config, load_config
 from experiments import ROOT
-from experiments.plan import Plan, to_json
+from experiments.plan import StudyPlan, to_json
 from experiments.safeguards.hashing import code_hash
 
 FILE = find_config(config.get("file", "default"), ROOT)
 CONFIG = load_config(FILE)
-PLAN = Plan(CONFIG)
+PLAN = StudyPlan(CONFIG)
 PYTHON = sys.executable
 RUN = (
     "PYTHONPATH={ROOT:q}${{PYTHONPATH:+:$PYTHONPATH}} {PYTHON:q} -m experiments.job"

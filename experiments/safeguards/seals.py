@@ -41,9 +41,9 @@ def fingerprint(path: Path) -> str:
 
 def require_sealed(run: Path, names: Iterable[str]) -> None:
     """Refuse any of the run's files that differs from what its job wrote."""
-    vouched = {pair for _, seal in _seals(run) if seal for pair in seal.files.items()}
+    sealed = {pair for _, seal in _seals(run) if seal for pair in seal.files.items()}
     for name in names:
-        if (name, fingerprint(run / name)) not in vouched:
+        if (name, fingerprint(run / name)) not in sealed:
             raise InputError(f"{run / name} is not as its job left it; run make to rebuild it")
 
 

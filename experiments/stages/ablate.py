@@ -12,7 +12,7 @@ from ces.metrics import require_measures
 from experiments.ablation.readings import reread
 from experiments.ablation.shapes import describe, shared_edges
 from experiments.ablation.variants import Variant
-from experiments.subjects import open_stand
+from experiments.subjects import prepare_agent
 from experiments.tables import reading, write_table
 
 CACHE = Path("..", "cache")
@@ -39,27 +39,28 @@ def ablate(
     """The reference is the variant that changes nothing, or else the first."""
     require_measures(measures)
     reference = next((label for label in variants if variants[label] == base), next(iter(variants)))
-    stands = {
-        agent: open_stand(agent, sources, pools) for agent in {v.agent for v in variants.values()}
+    players = {
+        agent: prepare_agent(agent, sources, pools)
+        for agent in {v.agent for v in variants.values()}
     }
     rows = []
     for draw, seed in enumerate(seeds):
-        episodes = {agent: stand.episode(seed) for agent, stand in stands.items()}
+        episodes = {agent: player.episode(seed) for agent, player in players.items()}
         explanations, found = {}, {}
         for label, variant in variants.items():
-            stand = stands[variant.agent]
+            player = players[variant.agent]
             cache = CACHE if _shares_tables(variant, base) and not timed else None
             began = time.process_time()
-            problem = stand.pose(episodes[variant.agent], variant.settings, draw=draw, cache=cache)
+            problem = player.pose(episodes[variant.agent], variant.settings, draw=draw, cache=cache)
             problem = reread(problem, variant.reading)
             explanation = explanations[label] = solve(problem)
             found[label] = [reading("seconds", time.process_time() - began)] if timed else []
             found[label] += describe(explanation, problem)
             if problem.access.level != "set":  # so that all variants meet the same judge
                 unlimited = variant.settings.replace(engine="auto", budget=None)
-                problem = stand.pose(problem.episode, unlimited, draw=draw)
+                problem = player.pose(problem.episode, unlimited, draw=draw)
             found[label] += score(
-                explanation, problem, measures=measures, **stand.judging(plausible)
+                explanation, problem, measures=measures, **player.judging(plausible)
             )
         for label, variant in variants.items():
             shared, either = shared_edges(explanations[label], explanations[reference])

@@ -11,7 +11,7 @@ from ces.core.settings import Settings
 from ces.engines import open_access
 from ces.explainers.diagnosis import diagnose_episode, find_habits
 from ces.metrics.statistics import summarise
-from experiments.subjects import open_stand
+from experiments.subjects import prepare_agent
 from experiments.tables import read_table, reading, write_table
 
 SHORT = 8
@@ -31,17 +31,17 @@ def diagnose(
     habits: Path,
 ) -> None:
     """The first `failures` episodes that don't succeed, among `search` seeds."""
-    stand = open_stand(agent, sources, Settings())
-    subject, rows = stand.subject, []
-    episodes = map(stand.episode, range(first_seed, first_seed + search))
-    for episode in islice((e for e in episodes if not stand.succeeds(e)), failures):
+    player = prepare_agent(agent, sources, Settings())
+    subject, rows = player.subject, []
+    episodes = map(player.episode, range(first_seed, first_seed + search))
+    for episode in islice((e for e in episodes if not player.succeeds(e)), failures):
         access = open_access(subject.world, episode)
         found = diagnose_episode(subject, access, episode, subject.budget())
         labels = {"agent": agent, "seed": episode.seed, "crashed": found.outcome == "crashed"}
         rows += [labels | reading(*pair) for pair in _measure(found)]
     write_table(rescues, pd.DataFrame(rows, columns=_READINGS))
 
-    access = open_access(subject.world, stand.episode(first_seed))
+    access = open_access(subject.world, player.episode(first_seed))
     standing = find_habits(subject, access, subject.budget())
     seeds = len(standing.search.confirming_seeds) if standing.search else 0
     told = [[agent, *_cells(habit), seeds] for habit in standing.habits]

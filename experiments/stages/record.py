@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ces.core.settings import Settings
 from ces.formats.episode import save_background
-from experiments.subjects import open_stand
+from experiments.subjects import prepare_agent
 
 
 def record(*, agent: str, sources: list[Path], pools: Settings, pool: Path, fresh: Path) -> None:
-    stand = open_stand(agent, sources, pools)
-    save_background(stand.pool, pool)
-    save_background(stand.fresh, fresh)
+    player = prepare_agent(agent, sources, pools)
+    save_background(player.pool, pool)
+    save_background(player.fresh, fresh)

@@ -1,20 +1,30 @@
 """Explain and score the episodes of one agent, on both tracks of the leaderboard."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
 from ces.auditing.scoring import score
 from ces.benchmark.runner import contest
+from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings
 from ces.explainers.episodic import solve
 from ces.formats.files import write_file
-from ces.metrics import require_measures
-from experiments.subjects import open_stand
+from ces.metrics import Row, require_measures
+from experiments.subjects import PreparedAgent, prepare_agent
 from experiments.tables import reading, write_table
 
 _LABELS = ["group", "agent", "run", "seed", "track", "method", "cut"]
+
+
+class Survey(NamedTuple):
+    scores: list[Row]
+    costs: list[Row]
+    explanations: list[Explanation]
+    """Those of the `thesis` preset, whose claims are tested later."""
 
 
 def survey(
@@ -35,36 +45,54 @@ def survey(
     costs: Path,
     explanations: Path,
 ) -> None:
+    player = prepare_agent(agent, sources, pools)
+    found = score_episodes(
+        player, seeds, methods, measures, fixed, contest_measures, curves, plausible
+    )
+    where, columns = {"group": group, "agent": agent, "run": run}, [*_LABELS, *reading("", 0)]
+    for path, rows in ((scores, found.scores), (costs, found.costs)):
+        write_table(path, pd.DataFrame([where | row for row in rows], columns=columns))
+    lines = [one.model_dump_json(by_alias=True) + "\n" for one in found.explanations]
+    write_file(explanations, "".join(lines))
+
+
+def score_episodes(
+    player: PreparedAgent,
+    seeds: Sequence[int],
+    methods: dict[str, Settings],
+    measures: list[str],
+    fixed: Settings,
+    contest_measures: list[str],
+    curves: bool = False,
+    plausible: dict[str, list[str]] | None = None,
+    cache: Path | None = None,
+) -> Survey:
     """`methods` run end to end. The fixed track's frames and interventions follow `fixed`."""
     require_measures([*measures, *contest_measures])
-    stand = open_stand(agent, sources, pools)
-    judging = stand.judging(plausible)
-    rows, spent, lines = [], [], []
+    judging, found = player.judging(plausible or {}), Survey([], [], [])
     for draw, seed in enumerate(seeds):
-        episode = stand.episode(seed)
-        where = {"group": group, "agent": agent, "run": run, "seed": seed}
+        episode = player.episode(seed)
         # The contest goes first and times the tables' building; `faithful` then reads them back.
         with TemporaryDirectory() as folder:
+            shared = cache or (Path(folder) if contest_measures else None)
             if contest_measures:
-                problem = stand.pose(episode, fixed, draw=draw, cache=Path(folder))
+                problem = player.pose(episode, fixed, draw=draw, cache=shared)
                 result = contest(
                     problem, measures=contest_measures, curves=curves, equal=True, **judging
                 )
-                rows += [{**where, "track": "fixed", **row} for row in result.rows]
+                labels = {"seed": seed, "track": "fixed", "cut": "own"}
+                found.scores.extend(labels | row for row in result.rows)
                 for cost in result.costs:
-                    labels = {**where, "track": "fixed", "method": cost.pop("method"), "cut": "own"}
-                    spent += [labels | reading(*pair) for pair in cost.items()]
+                    named = labels | {"method": cost.pop("method")}
+                    found.costs.extend(named | reading(*pair) for pair in cost.items())
             for method, settings in methods.items():
-                cache = Path(folder) if contest_measures and settings == fixed else None
-                problem = stand.pose(episode, settings, draw=draw, cache=cache)
+                tables = shared if settings == fixed else cache
+                problem = player.pose(episode, settings, draw=draw, cache=tables)
                 explanation = solve(problem)
-                found = score(explanation, problem, measures=measures, **judging)
-                found += [reading("return", episode.total_reward), reading("steps", len(episode))]
-                labels = {**where, "track": "end-to-end", "method": method, "cut": "own"}
-                rows += [labels | row for row in found]
+                rows = score(explanation, problem, measures=measures, **judging)
+                rows += [reading("return", episode.total_reward), reading("steps", len(episode))]
+                labels = {"seed": seed, "track": "end-to-end", "method": method, "cut": "own"}
+                found.scores.extend(labels | row for row in rows)
                 if method == "thesis":
-                    lines.append(explanation.model_dump_json(by_alias=True) + "\n")
-    columns = [*_LABELS, *reading("", 0)]
-    write_table(scores, pd.DataFrame(rows, columns=columns))
-    write_table(costs, pd.DataFrame(spent, columns=columns))
-    write_file(explanations, "".join(lines))
+                    found.explanations.append(explanation)
+    return found

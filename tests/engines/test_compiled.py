@@ -13,7 +13,7 @@ from ces.envs import open_env
 from ces.envs.world import class_path
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
-from experiments.bench.startup import kernels_saved_and_loaded, read_only_copy
+from experiments.bench.commands import kernels_saved_and_loaded, read_only_copy
 from tests.toys import restless
 
 # An id, and edits to the live instance that its kernel has to pick up.

@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -10,8 +11,7 @@ import numpy as np
 
 from experiments import bench as bench_package
 from experiments.bench.__main__ import report
-from experiments.bench.measure import Measure, resident_megabytes
-from experiments.bench.sections import SECTIONS
+from experiments.bench.measure import SECTIONS, Measure, resident_megabytes
 
 
 def bench(*arguments):
@@ -19,10 +19,17 @@ def bench(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def test_every_module_that_measures_is_a_section():
+def test_every_function_that_measures_is_a_section():
     names = [module.name for module in iter_modules(bench_package.__path__)]
     modules = {name: import_module(f"experiments.bench.{name}") for name in names}
-    assert {name for name in names if hasattr(modules[name], "measure")} == set(SECTIONS)
+    sections = {
+        name: module
+        for module in names
+        for name, member in vars(modules[module]).items()
+        if getattr(member, "__annotations__", {}).get("return") == Iterator[Measure]
+        and not name.startswith("_")
+    }
+    assert sections == SECTIONS
 
 
 def test_a_missed_target_is_shown_and_stored(tmp_path, capsys):

@@ -12,7 +12,7 @@ from experiments import schema
 from experiments.ablation.variants import Reading
 from experiments.configuration import BUILT_IN, find_config, load_config
 from experiments.gallery import gallery
-from experiments.plan import Plan
+from experiments.plan import StudyPlan
 from experiments.stages.thesis.verdicts import MEASURES as CLAIM_MEASURES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -31,8 +31,8 @@ def load(tmp_path):
 @pytest.mark.parametrize("name", ["default", "full", "retrain"])
 def test_the_projects_configs_name_only_what_exists(name):
     config = load_config(find_config(name, BUILT_IN))
-    assert bool(Plan(config).trained) == (name == "retrain")
-    assert "4-4-good-explanation" in gallery(Plan(config))
+    assert bool(StudyPlan(config).trained) == (name == "retrain")
+    assert "4-4-good-explanation" in gallery(StudyPlan(config))
     used = [m for group in config.leaderboard.values() for m in group.measures + group.contest]
     used += [m for ablation in config.ablations for m in config.ablation(ablation).measures]
     assert set(used) <= set(MEASURES)

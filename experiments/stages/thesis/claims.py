@@ -12,7 +12,7 @@ from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings
 from ces.explainers.episodic import solve
 from ces.frames import group, squared_error
-from experiments.subjects import open_stand
+from experiments.subjects import prepare_agent
 from experiments.tables import read_table, reading, write_table
 
 Plausible = dict[str, list[str]]
@@ -33,7 +33,7 @@ def measure_agent(
     measures: Path,
 ) -> None:
     """`poor` is the agent that this one is compared with, episode seed by episode seed."""
-    stand, weak = open_stand(agent, sources, pools), open_stand(poor, sources, pools)
+    player, weak = prepare_agent(agent, sources, pools), prepare_agent(poor, sources, pools)
     scored = read_table(scores).query("track == 'end-to-end' and method == 'thesis'")
     theirs, rows = _read(poor_explanations), []
     for seed, ours in _read(explanations).items():
@@ -41,7 +41,7 @@ def measure_agent(
         values = _frames(ours, penalties) | _counts(ours)
         values |= _shap(dict(zip(own["metric"], own["value"], strict=True)))
         if other := theirs.get(seed):
-            problem = weak.pose(weak.episode(seed), Settings(**other.settings), pool=stand.pool)
+            problem = weak.pose(weak.episode(seed), Settings(**other.settings), pool=player.pool)
             sense = leading_plausibility(ours, plausible)
             for suffix, rival in (("", other), ("_shared", solve(problem))):
                 values["plausibility_gap" + suffix] = _gap(

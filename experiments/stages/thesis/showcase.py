@@ -15,7 +15,7 @@ from ces.explainers.episodic import solve
 from ces.formats.explanation import explanation_files
 from ces.formats.files import write_file, write_files
 from ces.frames import group
-from experiments.subjects import Stand, open_stand
+from experiments.subjects import PreparedAgent, prepare_agent
 from experiments.tables import write_table
 
 _TABLE_4_1 = {
@@ -27,12 +27,12 @@ _TABLE_4_1 = {
 }
 
 
-def successes(stand: Stand, seeds: range, count: int) -> list[Episode]:
+def successes(player: PreparedAgent, seeds: range, count: int) -> list[Episode]:
     """The first episodes that end well; for a lander, at rest without a crash."""
-    found = list(islice(filter(stand.succeeds, map(stand.episode, seeds)), count))
+    found = list(islice(filter(player.succeeds, map(player.episode, seeds)), count))
     if len(found) < count:
         raise InputError(
-            f"{stand.name} succeeds in {len(found)} of the {len(seeds)} episodes from seed "
+            f"{player.name} succeeds in {len(found)} of the {len(seeds)} episodes from seed "
             f"{seeds.start}, and {count} are needed; raise showcase.search or name another agent"
         )
     return found
@@ -49,11 +49,11 @@ def explain_first(
     explanation: Path,
     pictures: Path,
 ) -> None:
-    stand = open_stand(agent, sources, pools)
-    (episode,) = successes(stand, range(first_seed, first_seed + search), 1)
-    files = explanation_files(solve(stand.pose(episode, settings), pictures=True), explanation)
+    player = prepare_agent(agent, sources, pools)
+    (episode,) = successes(player, range(first_seed, first_seed + search), 1)
+    files = explanation_files(solve(player.pose(episode, settings), pictures=True), explanation)
     if pictures not in files:
-        raise InputError(f"{stand.subject.world.id} gives no pictures, which the showcase needs")
+        raise InputError(f"{player.subject.world.id} gives no pictures, which the showcase needs")
     write_files(files)
 
 
@@ -73,8 +73,8 @@ def study_frames(
     constants: Path,
 ) -> None:
     """Post-processing is shown on the later episode in which it saves the most frames."""
-    stand = open_stand(agent, sources, pools)
-    episodes = successes(stand, range(first_seed, first_seed + search), max(2, shap_episodes))
+    player = prepare_agent(agent, sources, pools)
+    episodes = successes(player, range(first_seed, first_seed + search), max(2, shap_episodes))
     priced = {f"c_D = {c:g}": settings.replace(frame_penalty=c) for c in penalties}
     write_table(by_penalty, pd.concat(_groupings(episodes[0], priced)))
     raw = settings.replace(reduce_frames=False, merge_frames=False)
@@ -84,8 +84,8 @@ def study_frames(
 
     rows = []
     for episode in episodes[:shap_episodes]:
-        problem = stand.pose(episode, settings)
-        found = shap_rows(solve(problem), problem, fresh=stand.fresh)
+        problem = player.pose(episode, settings)
+        found = shap_rows(solve(problem), problem, fresh=player.fresh)
         rows += [{"seed": episode.seed, **row} for row in found if row["causes"]]
     write_file(shap, json.dumps(rows))
     table = [(symbol, name, getattr(settings, name)) for symbol, name in _TABLE_4_1.items()]

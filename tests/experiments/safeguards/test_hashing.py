@@ -42,11 +42,11 @@ def test_the_hash_covers_all_that_a_stage_really_loads():
 import sys
 from pathlib import Path
 from ces.core.settings import Settings
-from experiments.stages.thesis.showcase import open_stand, solve
+from experiments.stages.thesis.showcase import prepare_agent, solve
 
 settings = Settings(background=2, background_episodes=2)
-stand = open_stand("pendulum-good", [], settings)
-solve(stand.pose(stand.episode(0), settings))
+player = prepare_agent("pendulum-good", [], settings)
+solve(player.pose(player.episode(0), settings))
 for module in list(sys.modules.values()):
     if module.__name__.split(".")[0] in ("ces", "experiments"):
         print(Path(module.__file__).relative_to({str(ROOT)!r}).as_posix())

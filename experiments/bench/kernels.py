@@ -1,13 +1,17 @@
-"""Compiled classic control against a loop over Gymnasium's own step."""
+"""The compiled simulators are timed against Gymnasium's loop and the processor's peak."""
 
 import warnings
 from collections.abc import Iterator
 from functools import partial
 
+import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ces.core.variables import differences
 from ces.engines import open_access
+from ces.engines.lander.impulses import LANES, new_lanes, solve
+from ces.engines.lander.parts import ITERATIONS
 from ces.envs import World, open_env
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
@@ -15,6 +19,10 @@ from experiments.bench.measure import SEEDS, Measure, seconds
 
 ENVS = ("CartPole-v1", "Pendulum-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Acrobot-v1")
 _ROWS, _STOCK_ROWS, _STEPS = 16_384, 64, 50
+# The sums and products in the source of one iteration, with two contact points on each leg.
+_OPERATIONS = 2 * 59 + 4 * 33
+_BOTH_LEGS = 0b111100
+_SOLVER_STEPS, _SIDE = 2000, 1024
 
 
 def _loop(world: World, states: np.ndarray, plans: np.ndarray) -> np.ndarray:
@@ -49,7 +57,7 @@ def _compare(env_id: str) -> tuple[float, float, float]:
     return stock / _STEPS, compiled / _STEPS, float(gap)
 
 
-def measure() -> Iterator[Measure]:
+def classic() -> Iterator[Measure]:
     gaps = []
     for env_id in ENVS:
         stock, compiled, gap = _compare(env_id)
@@ -57,3 +65,26 @@ def measure() -> Iterator[Measure]:
         detail = f"{compiled * 1e9:.0f} ns against {stock * 1e6:.1f} µs a step"
         yield Measure(f"{env_id}, over its loop", stock / compiled, "×", "at least", 200, detail)
     yield Measure("Their largest gap to Gymnasium in a step", max(gaps), "", "at most", 1e-5)
+
+
+@numba.njit
+def _solve_repeatedly(lanes: np.ndarray, steps: int) -> None:
+    for _ in range(steps):
+        solve(lanes, _BOTH_LEGS)
+
+
+def kernel() -> Iterator[Measure]:
+    """A large matrix product in single precision, on one core, stands for the processor's peak."""
+    step = (
+        seconds(partial(_solve_repeatedly, new_lanes(), _SOLVER_STEPS), repeats=5)
+        / _SOLVER_STEPS
+        / LANES
+    )
+    matrix = np.ones((_SIDE, _SIDE), np.float32)
+    with threadpool_limits(1, "blas"):
+        peak = 2 * _SIDE**3 / seconds(lambda: matrix @ matrix, repeats=10)
+    ours = ITERATIONS * _OPERATIONS / step
+    detail = f"{ours / 1e9:.0f} against {peak / 1e9:.0f} GFLOP/s; {step * 1e6:.2f} µs a step"
+    yield Measure(
+        "The lander's ground solver, over a matrix product", ours / peak, "×", detail=detail
+    )
