@@ -1,15 +1,12 @@
 """A named quantity. Its kind decides how it is encoded, averaged, compared and worded.
 
 Whatever the kind, a value is one float: a number, an angle in radians, or a label's index.
-
-A row of states holds one value for each variable, and may go on with further columns. Those are the
-members of groups, and context that no intervention touches, such as a mask of legal actions. So
-count variables by their tuple, never by a row's length, and change rows with `mix` and `assign`.
+`ces.core.features` lays variables out in rows.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,47 +88,6 @@ def names_of(variables: Sequence[Variable]) -> list[str]:
     return [variable.name for variable in variables]
 
 
-def encode_all(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
-    """(..., variables) -> (..., total width)."""
-    parts = [
-        values[..., list(v.members)] if v.members else v.encode(values[..., i])
-        for i, v in enumerate(variables)
-    ]
-    return np.concatenate(parts, axis=-1)
-
-
-def column_owners(variables: Sequence[Variable]) -> np.ndarray:
-    """(total width,): the index of the variable behind each column of `encode_all`."""
-    return np.repeat(np.arange(len(variables)), [len(v.members) or v.width for v in variables])
-
-
-def row_mask(variables: Sequence[Variable], masks: np.ndarray, columns: int) -> np.ndarray:
-    """(..., variables) -> (..., columns). Members follow their group; context is True."""
-    if columns == len(variables):
-        return masks
-    wide = np.ones((*masks.shape[:-1], columns), bool)
-    for i, variable in enumerate(variables):
-        wide[..., [i, *variable.members]] = masks[..., [i]]
-    return wide
-
-
-def mix(
-    variables: Sequence[Variable], keep: np.ndarray, real: np.ndarray, other: ArrayLike
-) -> np.ndarray:
-    """Rows (..., columns) with the variables in `keep` (..., variables) real and the rest other."""
-    return np.where(row_mask(variables, keep, real.shape[-1]), real, other)
-
-
-def assign(
-    variables: Sequence[Variable], rows: np.ndarray, index: int, values: ArrayLike
-) -> np.ndarray:
-    """A copy of rows (..., columns) with one variable at `values`. A group moves as a whole."""
-    changed = np.array(rows, float)
-    changed[..., index] = values
-    changed[..., list(variables[index].members)] += (changed - rows)[..., [index]]
-    return changed
-
-
 def means(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
     """(..., n, variables) -> (..., variables)."""
     return np.stack([v.mean(values[..., i]) for i, v in enumerate(variables)], axis=-1)
@@ -145,3 +101,11 @@ def spreads(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
 def differences(variables: Sequence[Variable], a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Two (..., variables) arrays -> a − b, variable by variable."""
     return np.stack([v.difference(a[..., i], b[..., i]) for i, v in enumerate(variables)], axis=-1)
+
+
+def __getattr__(name: str) -> Any:  # old homes, until their callers are rewritten
+    if name.startswith("_"):
+        raise AttributeError(name)
+    import ces.core.features
+
+    return getattr(ces.core.features, name)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ces.core.episode import Background, Episode
-from ces.core.variables import column_owners, encode_all, mix
+from ces.core.features import column_owners, encode_all, mix
 from ces.engines.access import Access
-from ces.games.game import ALL, Layout, Outcomes
+from ces.games.game import ALL, GameLayout, Outcomes
 
-_PLAN_NUMBERS = 8_000_000  # bounds the memory that one batch's action plans take
+_PLAN_BYTES = 64_000_000  # of the action plans in one batch
 
 
 class DynamicsGame:
@@ -32,12 +32,12 @@ class DynamicsGame:
         self.access, self.episode, self.start = access, episode, start
         self.samples, self.real, self.swaps = background.states, real, swaps
         self.past_end = past_end
-        # Where the recorded frame itself ends on its first step, doing so is no sign of nonsense.
+        # Where the recorded frame itself ends on its first step, a rollout that does so is valid.
         self.drop_invalid = drop_invalid and not (episode.terminated and start == len(episode) - 1)
         states = episode.state_variables
         inputs = states + episode.action_variables
         live = np.array([variable.settable for variable in inputs])
-        self.layout = Layout(
+        self.layout = GameLayout(
             inputs, states, column_owners(states), live, len(background), background.state_spread
         )
 
@@ -49,7 +49,7 @@ class DynamicsGame:
 
     def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
         patterns = 2 ** self.real.shape[1]
-        size = max(1, _PLAN_NUMBERS // self.swaps.size)
+        size = max(1, _PLAN_BYTES // self.swaps.nbytes)
         size = len(masks) if size >= patterns else size
         parts = [self._batch(masks[i : i + size], samples) for i in range(0, len(masks), size)]
         return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))

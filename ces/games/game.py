@@ -8,6 +8,7 @@ import numpy as np
 from ces.core.variables import Variable
 
 ALL = slice(None)
+_MACHINE_BITS = 50  # leaves room in an int64 for the index of a background sample
 
 
 class Outcomes(NamedTuple):
@@ -18,7 +19,7 @@ class Outcomes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class GameLayout:
     inputs: tuple[Variable, ...]
     outputs: tuple[Variable, ...]
     owners: np.ndarray
@@ -31,9 +32,9 @@ class Layout:
 
 
 class Game(Protocol):
-    """Solvers, objectives and bootstraps see this alone, be it a stored table or a simulator."""
+    """The interface that every search uses, whether the game is a table, policy or simulator."""
 
-    layout: Layout
+    layout: GameLayout
 
     def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
         """masks (m, inputs), True where the input keeps its real value, on some of the samples."""
@@ -42,15 +43,21 @@ class Game(Protocol):
 
 def to_masks(subsets: np.ndarray, inputs: int) -> np.ndarray:
     """Bitmasks (m,) -> (m, inputs); input i is bit i."""
-    bits = np.asarray(subsets, np.uint64)[:, None] >> np.arange(inputs, dtype=np.uint64)
-    return (bits & np.uint64(1)).astype(bool)
+    dtype = np.int64 if inputs <= _MACHINE_BITS else object
+    return (np.asarray(subsets, dtype)[:, None] >> np.arange(inputs) & 1).astype(bool)
 
 
 def to_subsets(masks: np.ndarray) -> np.ndarray:
-    """(m, inputs) -> bitmasks (m,), for up to 62 inputs."""
-    return (masks * (1 << np.arange(masks.shape[-1]))).sum(axis=-1)
+    """(m, inputs) -> bitmasks (m,). With many inputs they are Python's unbounded integers."""
+    if masks.shape[-1] <= _MACHINE_BITS:
+        return (masks * (1 << np.arange(masks.shape[-1]))).sum(axis=-1)
+    packed = np.packbits(masks, axis=-1, bitorder="little")
+    return np.array([int.from_bytes(row, "little") for row in packed], object)
 
 
 def all_masks(inputs: int) -> np.ndarray:
     """(2^inputs, inputs), row s being the bitmask s."""
     return to_masks(np.arange(2**inputs), inputs)
+
+
+Layout = GameLayout  # old name, until its callers are rewritten

@@ -7,9 +7,9 @@ import numpy as np
 
 from ces.agents.policy import Policy
 from ces.core.episode import Background, Episode
+from ces.core.features import flagged, mix
 from ces.core.parallel import core_count
-from ces.core.variables import mix
-from ces.games.game import ALL, Layout, Outcomes, to_subsets
+from ces.games.game import ALL, GameLayout, Outcomes, to_subsets
 
 _BATCH = 32_768  # fixed, since a network's output depends on its batch in the last digits
 
@@ -17,8 +17,8 @@ _BATCH = 32_768  # fixed, since a network's output depends on its batch in the l
 class PolicyGame:
     """f(x_S, X_rest) of equation 3.9. `steps[a]` lists the steps at which action a is examined.
 
-    An action has a block of columns for each of its steps, so that errors add up over the steps
-    and opposite pushes can't cancel.
+    The outputs at each step get their own columns, so that errors add up over the steps and
+    opposite errors can't cancel.
     """
 
     def __init__(
@@ -28,16 +28,12 @@ class PolicyGame:
         background: Background,
         steps: Sequence[Sequence[int]],
     ) -> None:
-        self.policy, self.episode, self.samples, self.steps = (
-            policy,
-            episode,
-            background.states,
-            steps,
-        )
+        self.policy, self.episode, self.steps = policy, episode, steps
+        self.samples = background.states
         inputs, outputs = episode.state_variables, episode.action_variables
         widths = [len(own) * variable.width for own, variable in zip(steps, outputs, strict=True)]
         owners = np.repeat(np.arange(len(outputs)), widths)
-        self.layout = Layout(
+        self.layout = GameLayout(
             inputs,
             outputs,
             owners,
@@ -69,8 +65,8 @@ class PolicyGame:
     def _answers(self, masks: np.ndarray, others: np.ndarray, step: int) -> np.ndarray:
         """(masks, samples, actions)."""
         real, count, variables = self.episode.states[step], len(others), self.layout.inputs
-        # Keeping an input that the sample shares anyway, as with flags, gives the same question.
-        telling = to_subsets(masks)[:, None] & to_subsets(self._unlike(real, others))
+        # Masks that differ only in inputs that the sample shares, such as flags, give the same row.
+        telling = to_subsets(masks)[:, None] & to_subsets(flagged(variables, others != real))
         _, first, back = np.unique(
             (telling * count + np.arange(count)).ravel(), return_index=True, return_inverse=True
         )
@@ -80,12 +76,3 @@ class PolicyGame:
             seen = mix(variables, masks.take(mask, 0), real, others.take(sample, 0))
             answers.append(self.policy(seen, step))
         return np.concatenate(answers).take(back, 0).reshape(len(masks), count, -1)
-
-    def _unlike(self, real: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(samples, states): where a sample differs from the real row."""
-        differs = others != real
-        unlike = differs[:, : len(self.layout.inputs)]
-        for i, variable in enumerate(self.layout.inputs):
-            if variable.members:
-                unlike[:, i] |= differs[:, list(variable.members)].any(axis=1)
-        return unlike

@@ -1,27 +1,49 @@
 """One episode, cut into frames, with everything needed to intervene on it."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ces.agents.policy import Policy
 from ces.agents.protocol import Agent
+from ces.core.budget import Budget
+from ces.core.edges import Kind
 from ces.core.episode import Background, Episode
+from ces.core.errors import InputError
 from ces.core.grouping import Grouping
 from ces.core.hashing import code_hash, content_hash
 from ces.core.seeds import generator
 from ces.core.settings import MAX_STEPS, Settings
 from ces.core.variables import differences
+from ces.engines import open_access
 from ces.engines.access import Access
 from ces.envs.adapter import Adapter
 from ces.envs.world import World
+from ces.frames import group
 from ces.games.dynamics import DynamicsGame
 from ces.games.game import Game
 from ces.games.policy import PolicyGame
 from ces.games.table import TableGame
+from ces.sampling.recording import (
+    expect_background,
+    make_background,
+    record_episode,
+    require_own_episode,
+)
 from ces.sampling.subject import Subject
+
+BACKGROUND_SHARE = 0.15
+_AMPLE = 10**9
+_SMALLEST_BACKGROUND = 32  # steps
+_OVERTIME = 150  # steps past the recorded ending, for a branch that finishes late
+
+SharedGames = Callable[[Kind, int], Game | None]
+"""Gives another problem's game for a kind of edge and a frame, or None where the two differ."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +56,7 @@ class Problem:
     settings: Settings
     cache: Path | None = None
     """A folder for tables, which are the expensive step."""
+    shared_games: SharedGames | None = None
     _games: dict[tuple[str, int], Game] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -61,7 +84,11 @@ class Problem:
 
     @cached_property
     def generator(self) -> np.random.Generator:
-        return generator("explainer", self.episode.seed, self.settings.sampler_seed)
+        if self.shared_games is None:
+            return generator("explainer", self.episode.seed, self.settings.sampler_seed)
+        # Each variant has its own draws, or a method that only guesses would seem stable.
+        names = self.episode.digest, self.settings.background_seed, self.policy.name
+        return generator("explainer", *names)
 
     def action_value(self, frame: int, action: int) -> float:
         """The action's mean over its own piece, or its commonest category there."""
@@ -83,18 +110,21 @@ class Problem:
         count = min(self.settings.policy_steps, stop - start)
         return [start + (2 * i + 1) * (stop - start) // (2 * count) for i in range(count)]
 
+    def game(self, kind: Kind, frame: int) -> Game:
+        """The policy's game for causes, and the simulator's for parents."""
+        if self.shared_games and (shared := self.shared_games(kind, frame)):
+            return shared
+        if (kind, frame) not in self._games:
+            game = self._policy(frame) if kind == "cause" else self._dynamics(frame)
+            owner = self.policy.digest if kind == "cause" else self.episode.env
+            self._games[kind, frame] = TableGame(game, self._path(game, owner))
+        return self._games[kind, frame]
+
     def policy_game(self, frame: int) -> Game:
-        if ("policy", frame) not in self._games:
-            steps = [self.policy_steps(frame, a) for a in range(self.episode.actions.shape[1])]
-            game = PolicyGame(self.policy, self.episode, self.background, steps)
-            self._games["policy", frame] = TableGame(game, self._path(game, self.policy.digest))
-        return self._games["policy", frame]
+        return self.game("cause", frame)
 
     def dynamics_game(self, frame: int) -> Game:
-        if ("dynamics", frame) not in self._games:
-            game = self._dynamics(frame)
-            self._games["dynamics", frame] = TableGame(game, self._path(game, self.episode.env))
-        return self._games["dynamics", frame]
+        return self.game("parent", frame)
 
     def replay_error(self, frame: int) -> float | None:
         """The largest gap between f(x) and the record, in the background's standard deviations."""
@@ -105,6 +135,10 @@ class Problem:
         if not measured.any():
             measured = spread > 0
         return float((gaps[measured] / spread[measured]).max()) if measured.any() else None
+
+    def _policy(self, frame: int) -> PolicyGame:
+        steps = [self.policy_steps(frame, a) for a in range(self.episode.actions.shape[1])]
+        return PolicyGame(self.policy, self.episode, self.background, steps)
 
     def _dynamics(self, frame: int) -> DynamicsGame:
         start, stop = self.grouping.spans[frame]
@@ -127,8 +161,82 @@ class Problem:
         )
 
     def _path(self, game: PolicyGame | DynamicsGame, owner: str | None) -> Path | None:
-        """None where a hash can't vouch for the content, as with a user's own env or callable."""
+        """Where the table is cached. A user's own env or function has no hash, and so no path."""
         if self.cache is None or owner is None or not self.world.reproducible:
             return None
         key = content_hash(code_hash(), owner, self.world.kwargs, *game.content)
         return Path(self.cache) / f"{key[:32]}.npz"
+
+
+def build_problem(
+    subject: Subject,
+    *,
+    settings: Settings,
+    seed: int = 0,
+    episode: Episode | None = None,
+    frames: Sequence[int] | None = None,
+    grouping: Grouping | None = None,
+    background: Background | None = None,
+    budget: Budget | None = None,
+    cache: Path | None = None,
+) -> Problem:
+    """Record the episode, cut it into frames and draw the background, unless they are given."""
+    adapter, budget = subject.adapter, budget or budget_for(subject, settings)
+    if background is None:
+        expect_background(subject, settings)
+    if episode is None:
+        episode = record_episode(subject, seed)
+    elif subject.live_world:
+        require_own_episode(subject.world, episode)
+        episode = replace(episode, state_variables=adapter.states, action_variables=adapter.actions)
+    if grouping is None:
+        grouping = cut_frames(subject, episode.actions, settings, frames)
+    world = subject.live_world
+    access = open_access(world, episode, settings.engine) if world else Access()
+    if background is None:
+        limit = int(BACKGROUND_SHARE * budget.left)
+        if limit < min(len(episode), _SMALLEST_BACKGROUND):
+            needed = budget.spent + math.ceil(_SMALLEST_BACKGROUND / BACKGROUND_SHARE)
+            raise InputError(
+                f"a budget of {budget.limit:,} steps leaves no room for a background, since "
+                f"playing and checking the episode took {budget.spent:,}; raise it to {needed:,}"
+            )
+        background = make_background(subject, episode, settings, limit=limit)
+    return Problem(subject, access, episode, grouping, background, settings, cache)
+
+
+def budget_for(subject: Subject, settings: Settings) -> Budget:
+    """The settings' budget, or else the env's default.
+
+    Settings that ask for full tables, as the `thesis` preset does, get enough steps for them.
+    """
+    tables = subject.adapter.settable and settings.engine != "replay" and not settings.adapts
+    return subject.budget(settings.budget or (_AMPLE if tables else None))
+
+
+def cut_frames(
+    subject: Subject, actions: np.ndarray, settings: Settings, frames: Sequence[int] | None = None
+) -> Grouping:
+    """(T, actions) -> frames no longer than the settings, or else the env, allow.
+
+    A user's own `frames` are not cut further.
+    """
+    if frames is not None and frames[-1] > len(actions):
+        raise InputError(
+            f"the frames run to step {frames[-1]}, but the episode has {len(actions)} steps"
+        )
+    limit = settings.max_frame_length
+    longest = subject.adapter.max_frame_length if limit == "env" else limit
+    return group(actions, subject.adapter.actions, settings, longest, frames)
+
+
+def sharing_games(problem: Problem, games: SharedGames, **changes: Any) -> Problem:
+    """A changed copy of the problem, which reuses `games` and the tables that they hold."""
+    return replace(problem, shared_games=games, **changes)
+
+
+def last_step(problem: Problem) -> int:
+    """The step at which a branch that has not terminated is stopped."""
+    episode, limit = problem.episode, problem.world.time_limit
+    end = len(episode) + _OVERTIME * episode.terminated
+    return min(end, max(limit, len(episode))) if limit else end

@@ -1,72 +1,13 @@
 """The return of an agent that is partly blinded for a frame, or overruled at some steps."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from gymnasium import spaces
 
-from ces.core.episode import Background, Episode
-from ces.core.seeds import generator
-from ces.core.variables import mix
+from ces.core.episode import Episode
 from ces.envs.adapter import Adapter
-from ces.games.problem import Problem
-
-REPEATS = 8  # branches for each set of causes
-HORIZON = 500  # steps past the frame; keeps the cost linear in a long episode
-_OVERTIME = 150  # steps past the recorded ending, for a branch that finishes late
-
-
-def last_step(problem: Problem) -> int:
-    """The step at which a branch that has not terminated is stopped."""
-    episode, limit = problem.episode, problem.world.time_limit
-    end = len(episode) + _OVERTIME * episode.terminated
-    return min(end, max(limit, len(episode))) if limit else end
-
-
-@dataclass(eq=False)
-class Blinder:
-    """Branches in which each action sees only some states. Each is played once, and remembered.
-
-    A state that an action doesn't see is redrawn from the pool at every step of the frame, and then
-    the agent resumes. A repeat has the same redraws in every set and every call.
-    """
-
-    problem: Problem
-    pool: Background
-    horizon: int = HORIZON
-    _seen: dict[tuple[int, int, bytes], float] = field(default_factory=dict, init=False)
-
-    def returns(self, frame: int, masks: np.ndarray) -> np.ndarray:
-        """(sets, repeats, actions, states) -> (sets, repeats): returns from the frame's start."""
-        sets, repeats, *shape = masks.shape
-        # With every cause kept nothing is redrawn, and one repeat says it all.
-        turns = np.where(masks.all(axis=(2, 3)), 0, np.arange(repeats)).ravel()
-        flat = masks.reshape(-1, *shape)
-        keys = [
-            (frame, turn, mask.tobytes()) for turn, mask in zip(turns.tolist(), flat, strict=True)
-        ]
-        if new := {key: row for row, key in enumerate(keys) if key not in self._seen}:
-            rows = list(new.values())
-            self._seen.update(zip(new, self._play(frame, flat[rows], turns[rows]), strict=True))
-        return np.reshape([self._seen[key] for key in keys], (sets, repeats))
-
-    def _play(self, frame: int, kept: np.ndarray, turns: np.ndarray) -> list[float]:
-        problem, pool, actions = self.problem, self.pool.pool_states, kept.shape[1]
-        episode, (start, stop) = problem.episode, problem.grouping.spans[frame]
-        rng = generator("fidelity", episode.seed, frame)
-        redrawn = pool[rng.integers(len(pool), size=(turns.max() + 1, stop - start))]
-
-        def controller(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            if step >= stop:
-                return problem.policy(states, step)
-            others = redrawn[turns[rows], step - start, None]
-            seen = mix(episode.state_variables, kept[rows], states[:, None], others)
-            answers = problem.policy(seen.reshape(-1, states.shape[1]), step)
-            return answers.reshape(-1, actions, actions).diagonal(axis1=1, axis2=2).copy()
-
-        end = min(last_step(problem), stop + self.horizon)
-        branches = problem.access.branch(episode, start, len(kept), end - start, controller)
-        return branches.rewards.sum(axis=1).tolist()
+from ces.games.problem import Problem, last_step
+from ces.games.rollouts import HORIZON, REPEATS  # noqa: F401
+from ces.games.rollouts import MaskedRollouts as Blinder  # noqa: F401
 
 
 def overruled_returns(problem: Problem, steps: np.ndarray, actions: np.ndarray) -> np.ndarray:

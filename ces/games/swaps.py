@@ -10,9 +10,9 @@ import numpy as np
 
 from ces.engines.access import Branches
 from ces.engines.together import JointController, branch_together
-from ces.games.branching import run_branches
 from ces.games.problem import Problem
 from ces.games.returns import legal
+from ces.games.rollouts import run_branches
 
 FRAMES_AHEAD = 3
 """By then the policy has undone or outgrown most of what one action did."""

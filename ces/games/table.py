@@ -1,5 +1,6 @@
-"""A game's full table: built when first asked for, and kept on disk under its content hash."""
+"""Tables of a game's outcomes, which save repeating its rollouts."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,10 @@ FORMAT = 1
 
 
 class TableGame:
-    """Wraps a game. A few masks are passed on; a request for all of them builds the table."""
+    """A game whose full table is built once all masks are asked for, and is kept at `path`.
+
+    Until then, requests are passed on to the game.
+    """
 
     def __init__(self, game: Game, path: Path | None = None) -> None:
         self.game, self.layout, self.path = game, game.layout, path
@@ -52,3 +56,37 @@ class TableGame:
             notify(f"{error}; building it again")
             return None
         return Outcomes(arrays["values"], arrays["valid"])
+
+
+class PartialTable:
+    """A game on the first `samples` of the background, in which no rollout is made twice.
+
+    The background's samples are in random order, so any first few are a fair draw.
+    """
+
+    def __init__(self, game: Game, samples: int) -> None:
+        self.game = game
+        self._rows: dict[int, Outcomes] = {}
+        self.resize(samples)
+
+    def resize(self, samples: int) -> None:
+        self.layout = replace(self.game.layout, samples=min(samples, self.game.layout.samples))
+
+    def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
+        wanted, subsets = self.layout.samples, to_subsets(masks[:, self.layout.live]).tolist()
+        known = np.array([self._known(subset) for subset in subsets])
+        first = np.isin(np.arange(len(masks)), np.unique(subsets, return_index=True)[1])
+        for count in np.unique(known[known < wanted]).tolist():
+            rows = np.flatnonzero(first & (known == count))
+            outcomes = self.game.evaluate(masks[rows], slice(count, wanted))
+            for row, *parts in zip(rows, *outcomes, strict=True):
+                if count:
+                    parts = list(
+                        map(np.concatenate, zip(self._rows[subsets[row]], parts, strict=True))
+                    )
+                self._rows[subsets[row]] = Outcomes(*parts)
+        found = zip(*(self._rows[subset] for subset in subsets), strict=True)
+        return Outcomes(*(np.array([row[:wanted][samples] for row in part]) for part in found))
+
+    def _known(self, subset: int) -> int:
+        return len(self._rows[subset].valid) if subset in self._rows else 0

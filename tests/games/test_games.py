@@ -5,9 +5,9 @@ import ces
 from ces.core.errors import Notice
 from ces.core.grouping import Grouping
 from ces.games.dynamics import DynamicsGame
-from ces.games.evidence import sufficiency
 from ces.games.game import all_masks
-from ces.games.posing import pose
+from ces.games.problem import build_problem
+from ces.games.values import sufficiency
 from ces.sampling.subject import open_subject
 from tests.toys import Tanks, balance, set_tanks, swing_up, valves
 
@@ -16,7 +16,7 @@ SMALL = ces.Settings(background=6, background_episodes=3)
 
 def tanks(settings=SMALL, agent=valves):
     grouping = Grouping.shared([0, 5, 24], 2)
-    return pose(
+    return build_problem(
         open_subject(agent, Tanks, set_state=set_tanks), settings=settings, grouping=grouping
     )
 
@@ -61,7 +61,7 @@ def test_the_thesis_examines_the_step_nearest_the_mean():
 def test_rolling_past_the_end_keeps_the_cart_from_causing_the_poles_angle():
     def reach_of_x(roll_past_end):
         settings = SMALL.replace(engine="gymnasium", roll_past_end=roll_past_end)
-        problem = pose(open_subject(balance, "CartPole-v1"), settings=settings)
+        problem = build_problem(open_subject(balance, "CartPole-v1"), settings=settings)
         problem.background.pool_states[:, :2] = 2.35, 1.5  # about to leave the track
         with_x, without = sufficiency(problem.dynamics_game(0), all_masks(5)[[0b11101, 0b11100]])
         return abs(with_x[2] - without[2])
@@ -72,7 +72,9 @@ def test_rolling_past_the_end_keeps_the_cart_from_causing_the_poles_angle():
 def test_tables_are_cached_by_content_and_damage_is_noticed(tmp_path, monkeypatch):
     def table(**changes):
         settings = SMALL.replace(engine="gymnasium", **changes)
-        problem = pose(open_subject(swing_up, "Pendulum-v1"), settings=settings, cache=tmp_path)
+        problem = build_problem(
+            open_subject(swing_up, "Pendulum-v1"), settings=settings, cache=tmp_path
+        )
         return problem.dynamics_game(0).evaluate(all_masks(3)).values.tobytes()
 
     first = table()
