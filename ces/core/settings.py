@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from ces.core.errors import InputError, refusal
+from ces.legacy.settings import nearest_preset, with_implied_search
 
 MAX_STEPS = 10_000
 MAX_VARIABLES = 50
@@ -91,11 +92,17 @@ class Settings(BaseModel):
     directions: bool = True
     diagnose: bool = True
 
+    _preset: str | None = PrivateAttr(default=None)
+
     def __init__(self, /, **values: Any) -> None:
         try:
-            super().__init__(**_with_implied(values))
+            super().__init__(**with_implied_search(values))
         except ValidationError as error:
             raise refusal("bad settings (see docs/settings.md)", error) from None
+
+    def __eq__(self, other: object) -> bool:
+        """Equal fields are equal settings, whichever preset they were made from."""
+        return isinstance(other, Settings) and dict(self) == dict(other)
 
     @model_validator(mode="after")
     def _check(self) -> "Settings":
@@ -116,6 +123,11 @@ class Settings(BaseModel):
                 f"the {self.solver} solver chooses causes itself: set cause_search=auto"
             )
         return self
+
+    @property
+    def preset_name(self) -> str:
+        """The preset that was asked for, which a result stores as its `method`."""
+        return self._preset or nearest_preset(self, PRESETS)
 
     @property
     def solves_jointly(self) -> bool:
@@ -145,19 +157,18 @@ class Settings(BaseModel):
 
     def replace(self, /, **changes: Any) -> "Settings":
         """A copy with some fields changed, validated afresh."""
-        return Settings(**{**self.model_dump(), **_with_implied(changes)})
+        changed = Settings(**{**self.model_dump(), **with_implied_search(changes)})
+        changed._preset = self._preset
+        return changed
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Settings":
         """A preset, with any fields changed: ``Settings.preset("thesis", draws=1000)``."""
         if name not in PRESETS:
             raise InputError(f"unknown preset {name!r}; choose {' or '.join(PRESETS)}")
-        return PRESETS[name].replace(**changes)
-
-
-def _with_implied(values: dict[str, Any]) -> dict[str, Any]:
-    """Whoever names `cause_price`, even at its default, means the search that it prices."""
-    return {"cause_search": "subsets", **values} if "cause_price" in values else values
+        settings = PRESETS[name].replace(**changes)
+        settings._preset = name
+        return settings
 
 
 PRESETS = {
@@ -209,10 +220,7 @@ def resolve_settings(
         return Settings.preset(preset or "faithful", **changes)
     # With both given, the fields that the caller spelled out go on top of the preset.
     given = settings.model_dump(exclude_unset=preset is not None)
-    return Settings.preset(preset or "faithful", **{**given, **changes})
-
-
-def nearest_preset(settings: Settings) -> str:
-    """The preset that these settings differ from in the fewest fields."""
-    values = settings.model_dump()
-    return min(PRESETS, key=lambda name: sum(values[k] != v for k, v in PRESETS[name]))
+    resolved = Settings.preset(preset or "faithful", **{**given, **changes})
+    if len(given) == len(Settings.model_fields):  # nothing of that preset is left
+        resolved._preset = settings._preset
+    return resolved

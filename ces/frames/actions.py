@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
 
 from ces.core.errors import InputError
 from ces.core.grouping import Grouping
+from ces.core.segment_cost import Cost
 from ces.core.settings import Settings
 from ces.core.variables import Variable
-from ces.frames.cost import Cost
 from ces.frames.penalty import automatic_penalty
-from ces.frames.postprocess import limit_length, merge_frames
 from ces.frames.series import as_series, split
+from ces.thesis.time_frames import merge_frames
 
 RAMP_PRICE = 0.5
 """A slope is one more number to read, so it costs this share of a frame."""
@@ -103,3 +104,12 @@ def _encode(variable: Variable, values: np.ndarray, standardise: bool) -> np.nda
     if spread <= 4 * np.finfo(float).eps * np.abs(block).max():
         return np.zeros_like(block)
     return moved / spread
+
+
+def limit_length(own: Sequence[list[int]], max_length: int) -> list[list[int]]:
+    """Cut each frame that is longer than `max_length` into the fewest equal parts that fit."""
+    cuts = set()
+    for start, stop in pairwise(sorted(set().union(*own))):
+        parts = -((start - stop) // max_length)
+        cuts |= {start + (stop - start) * i // parts for i in range(1, parts)}
+    return [sorted(cuts.union(splits)) for splits in own]

@@ -7,9 +7,9 @@ Time grows with frames × steps² and memory with frames × steps: no cost matri
 
 import numpy as np
 
+from ces.core.compiling import compiled
 from ces.core.errors import InputError
-from ces.frames.compiling import compiled
-from ces.frames.cost import SHORTEST_RAMP
+from ces.core.segment_cost import SHORTEST_RAMP
 
 MAX_WORK = 10**11
 """The most frames × steps² that a search with a fixed number of frames will take on."""

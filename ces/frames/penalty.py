@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ces.frames.cost import squared_error
+from ces.core.segment_cost import squared_error
 
 SHARE = 0.007
 """A frame must remove this share of the episode's squared error."""

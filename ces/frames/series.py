@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ces.core.errors import InputError
-from ces.frames.cost import Cost, squared_error
+from ces.core.segment_cost import Cost, squared_error
 from ces.frames.exact import exact_frames
-from ces.frames.postprocess import reduce_frames
 from ces.frames.solvers import SCIPY_SOLVERS, equal_frames, fit, require_solver
+from ces.thesis.time_frames import reduce_frames
 
 MAX_SERIES_STEPS = 100_000
 MAX_SCIPY_FRAMES = 100

@@ -1,48 +1,17 @@
 """One solver at one number of frames. SciPy's four run with SciPy's default effort."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # it loads scipy.optimize on first use, which the exact solver never pays for
 from numpy.typing import ArrayLike
 
 from ces.core.errors import InputError
 from ces.core.seeds import generator
-from ces.frames.cost import squared_error
+from ces.core.segment_cost import squared_error
 from ces.frames.exact import exact_count
-from ces.frames.objective import BudgetSpent, Objective
+from ces.thesis.time_frames import SCIPY_SOLVERS, BudgetSpent, Objective
 
-
-def _differential_evolution(objective: Objective, rng: np.random.Generator) -> None:
-    scipy.optimize.differential_evolution(
-        objective, objective.bounds, rng=rng, vectorized=True, updating="deferred"
-    )
-
-
-def _dual_annealing(objective: Objective, rng: np.random.Generator) -> None:
-    scipy.optimize.dual_annealing(objective, objective.bounds, rng=rng)
-
-
-def _shgo(objective: Objective, _: np.random.Generator) -> None:
-    scipy.optimize.shgo(objective, objective.bounds)
-
-
-def _basin_hopping(objective: Objective, rng: np.random.Generator) -> None:
-    # It takes a first guess instead of bounds; equal lengths are valid and say nothing of the data.
-    splits = len(objective.bounds)
-    scipy.optimize.basinhopping(
-        objective, np.full(splits, objective.cost.steps / (splits + 1)), rng=rng
-    )
-
-
-SCIPY_SOLVERS: dict[str, Callable[[Objective, np.random.Generator], None]] = {
-    "differential_evolution": _differential_evolution,
-    "dual_annealing": _dual_annealing,
-    "shgo": _shgo,
-    "basin_hopping": _basin_hopping,
-}
 SOLVERS = ("exact", *SCIPY_SOLVERS, "equal")
 
 

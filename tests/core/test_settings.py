@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import ces
-from ces.core.settings import nearest_preset, resolve_settings
+from ces.core.settings import resolve_settings
 
 
 def test_the_thesis_preset_has_the_published_constants():
@@ -32,8 +32,17 @@ def test_bad_settings_are_refused_by_name(values, message):
 def test_spelled_out_fields_go_on_top_of_a_named_preset():
     settings = resolve_settings("thesis", ces.Settings(draws=5), background=9, engine=None)
     assert settings == ces.Settings.preset("thesis", draws=5, background=9)
-    assert nearest_preset(settings) == "thesis"
+    assert settings.preset_name == "thesis"
     assert resolve_settings(None, settings) == settings
+
+
+def test_settings_keep_the_preset_that_was_asked_for_however_far_they_move_from_it():
+    thesis = ces.Settings.preset("thesis")
+    moved = ces.Settings.preset("faithful", **thesis.model_dump())
+    assert resolve_settings(None, moved, background=9).preset_name == "faithful"
+    assert moved == thesis
+    assert hash(moved) == hash(thesis)
+    assert resolve_settings(None, ces.Settings(**thesis.model_dump())).preset_name == "thesis"
 
 
 def test_the_manual_lists_every_setting_with_both_presets_values():

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from ces.core.segment_cost import Cost
 from ces.core.settings import Settings
 from ces.core.variables import Variable
 from ces.frames import group, segment, squared_error
-from ces.frames.cost import Cost
-from ces.frames.postprocess import merge_frames, reduce_frames
+from ces.thesis.time_frames import merge_frames, reduce_frames
 
 PAIR = [Variable("main"), Variable("side")]
 RAW = Settings(frame_penalty=1.0, standardise=False, ramps=False)

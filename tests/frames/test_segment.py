@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import ces
+from ces.core.segment_cost import SHORTEST_RAMP, Cost
 from ces.frames import SOLVERS, fit, squared_error
-from ces.frames.cost import SHORTEST_RAMP, Cost
 from ces.frames.exact import exact_frames
-from ces.frames.objective import Objective
+from ces.thesis.time_frames import Objective
 
 # Eighths stay exact under the shifts below.
 eighths = st.integers(-40, 40).map(lambda n: n / 8)

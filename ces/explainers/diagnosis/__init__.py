@@ -6,10 +6,10 @@ from ces.core.episode import Episode
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import Contrast, Diagnosis
 from ces.engines.access import Access
-from ces.explainers.diagnosis.findings import Findings, find_rescue
 from ces.explainers.diagnosis.habits import find_habits
-from ces.explainers.diagnosis.importance import BRIEF, PLANS, measure_importance
-from ces.explainers.diagnosis.playouts import Playouts, horizon, replay
+from ces.explainers.diagnosis.importance import BRIEF, GRIDS, measure_importance
+from ces.explainers.diagnosis.rescue import RescueResult, find_rescue
+from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay
 from ces.sampling.subject import Subject
 
 __all__ = ["diagnose_episode", "examine", "find_habits"]
@@ -39,16 +39,16 @@ def examine(
     With `brief`, the importance of a success's steps is measured in wider windows.
     """
     budget, adapter = budget.part(1), subject.adapter
-    playouts = Playouts(access, adapter, episode, horizon(subject, [episode], budget))
+    rollouts = Rollouts(access, adapter, episode, horizon(subject, [episode], budget))
     outcome, success = adapter.outcome(episode)
     rivals = []
     if reference:
         rivals = replay(subject.played_by(reference.agent), [episode.seed], budget)
-    found = Findings([])
+    found = RescueResult([])
     if not success:
-        found = find_rescue(subject, playouts, budget.part(_RESCUE), reference)
-    plans = BRIEF if brief and success else PLANS
-    importance = measure_importance(playouts, subject.policy, budget, plans)
+        found = find_rescue(subject, rollouts, budget.part(_RESCUE), reference)
+    grids = BRIEF if brief and success else GRIDS
+    importance = measure_importance(rollouts, subject.policy, budget, grids)
     contrast = None
     if reference and rivals:
         contrast = Contrast(

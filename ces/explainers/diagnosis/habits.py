@@ -1,29 +1,49 @@
-"""Standing faults: a gain or an offset on one sensor that makes the agent do better.
+"""Habits: a gain or an offset on one sensor that makes the agent do better.
 
-Corrections are chosen on some seeds, and the few finalists are judged on others, on the stock env.
+Corrections race by successive halving on branches of some seeds. The few finalists are then judged
+on other seeds, on the stock env.
 """
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from ces.agents.policy import Policy
 from ces.agents.protocol import declare
 from ces.core.budget import Budget
 from ces.core.episode import Episode
+from ces.core.progress import track
 from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Habit, HabitFindings, HabitSearch
 from ces.core.seeds import generator
+from ces.core.variables import Variable
 from ces.engines.access import Access
-from ces.explainers.diagnosis.corrections import Correction, Sensor
-from ces.explainers.diagnosis.mending import mend
-from ces.explainers.diagnosis.playouts import Playouts, horizon, replay
-from ces.explainers.diagnosis.screening import LEADERS, Screening
-from ces.explainers.diagnosis.shortfall import shortfall
+from ces.engines.together import JointController
+from ces.explainers.diagnosis.mending import Correction, corrected, mend
+from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay, shortfall
 from ces.sampling.recording import BACKGROUND_SEEDS
 from ces.sampling.subject import Subject
 
+GRID = (
+    *((gain, 0) for gain in (-1, 0.5, 2)),
+    *((1, offset) for offset in (1, -1)),
+    *((gain, 0) for gain in (0, 0.25, 4)),
+    *((1, offset) for offset in (2, -2, 0.5, -0.5, 4, -4)),
+    *((gain, 0) for gain in (0.1, 10, -0.25, -0.5, -2, -4)),
+    *((1, offset) for offset in (0.25, -0.25, 8, -8)),
+)
+"""(gain, offset in standard deviations). A small budget cuts the last ones first."""
+LEADERS = 3
+_FIELD = (1, 1, 0.6, 0.35, 0.2)
+"""The share of the corrections that is still in the race on each seed. The last share repeats."""
+_SMALLEST_FIELD = 16
+_STEPS = (0.45, 0.2)
+_MIXED = 0.9
+"""A gain with an offset is harder to read than either alone, so it must win by a margin."""
 FALSE_HABITS = 0.025
 """The chance that any finalist is told though it gains nothing."""
 CLEAR_GAIN = 0.02
@@ -34,14 +54,118 @@ _CONFIRMING = 0.35
 """The share of the budget that may be kept for the confirming seeds."""
 
 
-class _Plan(NamedTuple):
+class Sensor(NamedTuple):
+    """One state as the agent is usually shown it."""
+
+    state: int
+    variable: Variable
+    mean: float
+    spread: float
+
+    @property
+    def pivot(self) -> float:
+        """The value that a gain leaves alone: 0, unless the state keeps well clear of it."""
+        return self.mean if abs(self.mean) > 2 * self.spread else 0.0
+
+    def grid(self) -> list[Correction]:
+        pairs = [(gain, offset * self.spread) for gain, offset in GRID]
+        if self.pivot:
+            pairs += [(gain, (1 - gain) * self.pivot) for gain in (-1, 0.5, 2, 0, 0.25, 4)]
+        if self.variable.kind == "angle":
+            pairs += [(1, np.pi), (-1, np.pi)]  # its cosine and sine, or its cosine, flipped
+        return [self._rounded(*pair) for pair in pairs]
+
+    def around(self, correction: Correction, step: float) -> list[Correction]:
+        """Its neighbours, `step` of the way to the next ones on the grid."""
+        _, gain, offset = correction
+        nudge = step * max(abs(gain) * self.spread, abs(offset + (gain - 1) * self.pivot)) / 2
+        gains = (gain, gain / 2**step, gain * 2**step) if gain else (0, -step / 4, step / 4)
+        pairs = [(other, offset) for other in gains]
+        pairs += [
+            (other, offset + (gain - other) * self.pivot + shift)
+            for other, shift in product(gains, (0, -nudge, nudge))
+        ]
+        return [self._rounded(*pair) for pair in pairs]
+
+    def _rounded(self, gain: float, offset: float) -> Correction:
+        """What is told in three figures is exactly what was played."""
+        offset = float(self.variable.difference(offset, 0))  # an angle's, the short way round
+        return Correction(self.state, float(f"{gain:.3g}"), float(f"{offset:.3g}") + 0.0)
+
+
+class SuccessiveHalving:
+    def __init__(
+        self, policy: Policy, seeds: Sequence[Rollouts], sensors: Sequence[Sensor]
+    ) -> None:
+        self.policy, self.seeds = policy, seeds
+        self.sensors = {sensor.state: sensor for sensor in sensors}
+        self.gains: dict[Correction, list[float]] = {}
+        """The gain in return on each of the first seeds."""
+        self.complete = True
+        """Whether the budget covered all that the search wanted."""
+
+    def leaders(self, budget: Budget) -> list[Correction]:
+        """The best correction of each of the best few states, best first."""
+        # Sensor by sensor within each kind of correction, so that a small budget tries them all.
+        ranked = [pair for sensor in self.sensors.values() for pair in enumerate(sensor.grid())]
+        field = [correction for _, correction in sorted(ranked)]
+        leaders = self._race(field, budget.part(0.65))
+        for done, step in enumerate(track(_STEPS, "Refining corrections")):
+            near = [
+                c for leader in leaders for c in self.sensors[leader.state].around(leader, step)
+            ]
+            leaders = self._race(leaders + near, budget.part(1 / (len(_STEPS) - done))) or leaders
+        return leaders
+
+    def score(self, correction: Correction, seeds: int | None = None) -> float:
+        gain = float(np.mean(self.gains[correction][:seeds]))
+        return gain * _MIXED if correction.is_mixed and gain > 0 else gain
+
+    def _race(self, field: list[Correction], budget: Budget) -> list[Correction]:
+        """Successive halving: after each seed, only the best so far go on to the next."""
+        field = list(dict.fromkeys(field))
+        shares = [_FIELD[min(i, len(_FIELD) - 1)] for i in range(len(self.seeds))]
+        sizes = [max(round(share * len(field)), _SMALLEST_FIELD) for share in shares]
+        standings: list[Correction] = []
+        for seed in track(range(len(sizes)), "Trying corrections"):
+            runners = field[: sizes[seed]]
+            self._play(runners, seed, budget.part(sizes[seed] / sum(sizes[seed:])))
+            finished = [c for c in runners if len(self.gains.get(c, ())) > seed]
+            self.complete &= finished == runners
+            field = sorted(finished, key=partial(self._place, seed + 1))
+            standings = field + standings
+        best: dict[int, Correction] = {}
+        for correction in standings:
+            if self.score(correction) > 0:
+                best.setdefault(correction.state, correction)
+        return list(best.values())[:LEADERS]
+
+    def _place(self, seeds: int, correction: Correction) -> tuple[float, bool]:
+        """Less is better. A sign flip is a strong claim, so it loses a tie."""
+        return -self.score(correction, seeds), correction.gain < 0
+
+    def _play(self, runners: list[Correction], seed: int, budget: Budget) -> None:
+        rollouts = self.seeds[seed]
+        starts = {c: 0 for c in runners if len(self.gains.get(c, ())) == seed}
+        for correction, ending in rollouts.run(starts, self._controller, budget).items():
+            gain = ending.total_reward - rollouts.episode.total_reward
+            self.gains.setdefault(correction, []).append(gain)
+
+    def _controller(self, corrections: Sequence[Correction]) -> JointController:
+        policy, table = self.policy, np.array(corrections)
+        return lambda at, rows, states: policy(
+            corrected(policy.adapter, states, table[rows]), int(at[0])
+        )
+
+
+class _SampleSizes(NamedTuple):
     choosing: int
     confirming: int
-    """With `choosing`, a number of seeds."""
+    """`choosing` and `confirming` are numbers of seeds."""
     finalists: int
 
     @classmethod
-    def within(cls, budget: Budget, limit: int) -> "_Plan | None":
+    def within(cls, budget: Budget, limit: int) -> "_SampleSizes | None":
         """For episodes of up to `limit` steps. Choosing takes about a hundred of them a seed."""
         episodes = int(_CONFIRMING * budget.left / limit)
         confirming = min(episodes // 2, FULL.confirming)
@@ -51,7 +175,7 @@ class _Plan(NamedTuple):
         return cls(choosing, confirming, min(episodes // confirming - 1, FULL.finalists))
 
 
-FULL, LEAST = _Plan(8, 24, LEADERS), _Plan(2, 8, 1)
+FULL, LEAST = _SampleSizes(8, 24, LEADERS), _SampleSizes(2, 8, 1)
 
 
 def find_habits(
@@ -67,34 +191,34 @@ def find_habits(
     seeds = generator("habits", draw).permutation(BACKGROUND_SEEDS).tolist()
     unaffordable = HabitFindings(omitted=[shortfall("habits")])
     first = replay(subject, seeds[:1], budget)
-    if not first or not (plan := _Plan.within(budget, _limit(subject, first, budget))):
+    if not first or not (sizes := _SampleSizes.within(budget, _limit(subject, first, budget))):
         return unaffordable
-    choosing, others = seeds[: plan.choosing], seeds[plan.choosing :]
+    choosing, others = seeds[: sizes.choosing], seeds[sizes.choosing :]
     if not (episodes := replay(subject, choosing, budget, detailed=True)):
         return unaffordable
 
     limit = _limit(subject, episodes, budget)
-    playouts = [Playouts(access, subject.adapter, episode, limit) for episode in episodes]
-    screening = Screening(subject.policy, playouts, _sensors(subject, episodes))
-    reserve = (1 + plan.finalists) * plan.confirming * limit
-    leaders = screening.leaders(budget.part(1 - reserve / max(budget.left, reserve)))
-    best = max(map(screening.score, leaders), default=0)
+    rollouts = [Rollouts(access, subject.adapter, episode, limit) for episode in episodes]
+    race = SuccessiveHalving(subject.policy, rollouts, _sensors(subject, episodes))
+    reserve = (1 + sizes.finalists) * sizes.confirming * limit
+    leaders = race.leaders(budget.part(1 - reserve / max(budget.left, reserve)))
+    best = max(map(race.score, leaders), default=0)
     least = max(CLEAR_GAIN * abs(_returns(episodes).mean()), _MINOR * best)
-    finalists = [leader for leader in leaders if screening.score(leader) > least][: plan.finalists]
+    finalists = [leader for leader in leaders if race.score(leader) > least][: sizes.finalists]
 
-    confirming = others[: plan.confirming] if finalists else []
+    confirming = others[: sizes.confirming] if finalists else []
     habits = _confirmed(subject, finalists, confirming, budget)
-    if habits is None or not screening.gains:
+    if habits is None or not race.gains:
         return unaffordable
     search = HabitSearch(
-        states=[subject.adapter.states[i].name for i in sorted({c.state for c in screening.gains})],
-        corrections=len(screening.gains),
+        states=[subject.adapter.states[i].name for i in sorted({c.state for c in race.gains})],
+        corrections=len(race.gains),
         finalists=len(finalists),
         choosing_seeds=choosing,
         confirming_seeds=confirming,
     )
     what = f"habits beyond {search.corrections} corrections on up to {len(choosing)} seeds"
-    omitted = [] if screening.complete and plan == FULL else [shortfall(what)]
+    omitted = [] if race.complete and sizes == FULL else [shortfall(what)]
     return HabitFindings(habits=habits, search=search, omitted=omitted)
 
 

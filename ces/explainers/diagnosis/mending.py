@@ -1,8 +1,8 @@
-"""An agent with one sensor corrected, which runs wherever the agent itself does."""
+"""An agent with one sensor corrected: it is shown gain × value + offset in the value's place."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -11,8 +11,28 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import BatchFunction, declare
 from ces.agents.trained import TrainedAgent
 from ces.core.hashing import content_hash
+from ces.core.variables import mix
 from ces.envs.adapter import Adapter
-from ces.explainers.diagnosis.corrections import Correction, corrected
+
+
+class Correction(NamedTuple):
+    state: int
+    gain: float = 1.0
+    offset: float = 0.0
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.gain != 1 and self.offset != 0
+
+
+def corrected(adapter: Adapter, states: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    """Rows (m, states), each with its correction: (m, 3) or (1, 3), laid out as `Correction`.
+
+    The value is the one that the agent would be shown, so an angle lies between −π and π.
+    """
+    shown = adapter.to_states(adapter.to_observations(states))
+    untouched = corrections[:, :1] != np.arange(len(adapter.states))
+    return mix(adapter.states, untouched, states, corrections[:, 1:2] * shown + corrections[:, 2:])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

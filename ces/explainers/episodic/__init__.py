@@ -14,10 +14,11 @@ from ces.core.settings import MAX_TABLE_INPUTS, Settings
 from ces.core.variables import names_of
 from ces.envs.words import words_for
 from ces.explainers.diagnosis import diagnose_episode
-from ces.explainers.episodic.backward.candidates import needs_screening
-from ces.explainers.episodic.backward.search import FrameFindings, evaluate_backward, graph_of
-from ces.explainers.episodic.forward.assembly import assemble, explain_forward
+from ces.explainers.episodic.backward import evaluate_backward
+from ces.explainers.episodic.edges import FrameEdges, graph_of
+from ces.explainers.episodic.forward import assemble, explain_forward
 from ces.explainers.episodic.plan import Part, make_plan
+from ces.explainers.episodic.screening import needs_screening
 from ces.games.borrowing import borrow, game_of
 from ces.games.posing import budget_for
 from ces.games.problem import Problem
@@ -89,14 +90,14 @@ def choose_edges(
 def rank_edges(problem: Problem, kind: Kind, **changes: object) -> np.ndarray:
     """(frames, targets, sources): a score for every edge of one kind, chosen or not."""
     found = _search(problem, ("causes" if kind == "cause" else "parents",), changes)
-    if any(kind not in findings for findings in found):
+    if any(kind not in edges for edges in found):
         raise NoAccess(f"the env or the budget leaves no way to examine {kind}s")
-    return np.array([findings[kind].ranking for findings in found])
+    return np.array([edges[kind].ranking for edges in found])
 
 
 def _search(
     problem: Problem, parts: tuple[Part, ...], changes: dict[str, object]
-) -> list[FrameFindings]:
+) -> list[FrameEdges]:
     settings = problem.settings.replace(**{**changes, "bootstrap": 0})
     borrowed = borrow(problem, lambda *key: game_of(problem, *key), settings=settings)
     plan = make_plan(borrowed, budget_for(problem.subject, settings), parts)

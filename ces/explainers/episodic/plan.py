@@ -14,10 +14,8 @@ from ces.core.budget import Budget
 from ces.core.errors import InputError
 from ces.core.records.coverage import Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
-from ces.explainers.episodic.backward.adaptive import most_rollouts
-from ces.explainers.episodic.backward.candidates import needs_screening
-from ces.explainers.episodic.backward.closed_loop import ClosedLoopPlan
-from ces.explainers.episodic.backward.pruning import Breadth
+from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
+from ces.explainers.episodic.screening import most_rollouts, needs_screening
 from ces.games.posing import BACKGROUND_SHARE
 from ces.games.problem import Problem
 from ces.games.returns import HORIZON
@@ -32,7 +30,7 @@ _MOST_KEPT = 10
 
 
 @dataclass
-class Plan:
+class SearchPlan:
     swaps: int = 0
     """Replays for each action and frame, which go on for `horizon` steps past the frame."""
     horizon: int = 0
@@ -57,7 +55,7 @@ class Plan:
         return ", ".join(filter(None, parts))
 
 
-def make_plan(problem: Problem, budget: Budget, parts: Sequence[Part] = PARTS) -> Plan:
+def make_plan(problem: Problem, budget: Budget, parts: Sequence[Part] = PARTS) -> SearchPlan:
     """A plan for these parts within what is left of the budget."""
     planner = _Planner(problem, budget.left, parts)
     plan = planner.plan
@@ -83,7 +81,12 @@ def make_plan(problem: Problem, budget: Budget, parts: Sequence[Part] = PARTS) -
 
 class _Planner:
     def __init__(self, problem: Problem, steps: int, parts: Sequence[Part]) -> None:
-        self.problem, self.settings, self.left, self.plan = problem, problem.settings, steps, Plan()
+        self.problem, self.settings, self.left, self.plan = (
+            problem,
+            problem.settings,
+            steps,
+            SearchPlan(),
+        )
         self.level, self.spans = problem.access.level, problem.grouping.spans
         self.states = len(problem.episode.state_variables)
         self.actions = len(problem.episode.action_variables)
@@ -136,7 +139,7 @@ class _Planner:
 
     def _closed_loop(self, share: float) -> None:
         longest = max(stop - start for start, stop in self.spans)
-        for plan in _shrinking_flights(self.states, self.actions, self.settings.redraws, longest):
+        for plan in _shrinking_searches(self.states, self.actions, self.settings.redraws, longest):
             branches = plan.breadth.most_sets(self.actions) * plan.redraws + 1
             price = sum(
                 self.problem.access.price(start, branches, min(stop - start, plan.longest))
@@ -203,7 +206,7 @@ def _shrinking_replays(swaps: int, horizon: int) -> Iterator[tuple[int, int]]:
         yield min(most, swaps), min(steps, horizon)
 
 
-def _shrinking_flights(
+def _shrinking_searches(
     states: int, actions: int, redraws: int, longest: int
 ) -> Iterator[ClosedLoopPlan]:
     if 2 ** (states * actions) <= _SMALL_TABLE:

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 import ces
-from ces.explainers.diagnosis.entrant import score_steps
+from ces.explainers.diagnosis.importance import score_steps
 from ces.games.posing import pose
 from ces.sampling.subject import open_subject
 from tests.explainers.diagnosis.worlds import Door, idle

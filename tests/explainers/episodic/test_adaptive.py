@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ces
-from ces.explainers.episodic.backward.adaptive import most_rollouts, propose
-from ces.explainers.episodic.backward.penalties import parent_prices
+from ces.explainers.episodic.screening import most_rollouts, propose
+from ces.explainers.episodic.subset_selection import parent_prices
 from ces.games.evidence import sufficiency
 from ces.games.game import all_masks
 from ces.games.partial_table import PartialTable

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 import ces
 from ces.explainers.episodic import rank_edges
-from ces.explainers.episodic.backward.closed_loop import (
+from ces.explainers.episodic.elimination import (
+    BackwardElimination,
+    Breadth,
     CauseLoss,
     ClosedLoopPlan,
     causes_in_closed_loop,
 )
-from ces.explainers.episodic.backward.pruning import Breadth, Pruning
 from ces.games.closed_loop import ClosedLoopGame
 from ces.games.evidence import relevance
 from ces.games.game import all_masks
@@ -69,7 +70,7 @@ def loss_of(problem):
 
 
 def searched(loss, prior, price=0.05, breadth=PRUNED.breadth):
-    search = Pruning(loss, prior, price, None)
+    search = BackwardElimination(loss, prior, price, None)
     asked = {mask.tobytes() for masks in search.rounds(breadth) for mask in masks}
     return search, len(asked)
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ces import Settings
-from ces.explainers.episodic.backward.candidates import find_candidates
-from ces.explainers.episodic.backward.penalties import expected_union, g, h
+from ces.explainers.episodic.screening import find_candidates
 from ces.games.evidence import Evidence, shift, sufficiency
 from ces.games.game import all_masks
+from ces.thesis.backward import expected_union, g, h
 from tests.explainers.episodic.games import FunctionGame
 
 seeds = st.integers(0, 2**32)

@@ -8,17 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ces import Settings
-from ces.explainers.episodic.backward.penalties import CauseStep, ParentStep
-from ces.explainers.episodic.backward.sampler import select_by_sampling
-from ces.explainers.episodic.backward.selection import best_within, select_exactly, select_greedily
-from ces.explainers.episodic.backward.solvers import (
+from ces.explainers.episodic.subset_selection import (
     JointFrame,
-    Scores,
+    SubsetScores,
+    best_within,
     choose_causes,
     choose_parents,
     costs_before,
+    select_exactly,
     union_of,
 )
+from ces.thesis.backward import CauseObjective, ParentObjective, select_by_sampling
 
 seeds = st.integers(0, 2**32)
 FAITHFUL = Settings(
@@ -41,7 +41,7 @@ def worth(values, picks, step):
     union, edges = int(np.bitwise_or.reduce(picks)), sum(pick.bit_count() for pick in picks)
     if step.settings is FAITHFUL:
         total -= sum(STEP_COSTS[pick.bit_count()] for pick in picks)
-    if isinstance(step, CauseStep):
+    if isinstance(step, CauseObjective):
         new = (union & ~step.known).bit_count()
         if step.settings is FAITHFUL:
             return total - 0.07 * edges - 0.15 * new
@@ -51,8 +51,17 @@ def worth(values, picks, step):
     return union and total / (0.9 * (union >> 3) + 1.2 * (union & 7).bit_count()) ** 1.4
 
 
-STEPS = [ParentStep(s, 3, 1) for s in (FAITHFUL, THESIS)]
-STEPS += [CauseStep(s, 4, 0b0101) for s in (FAITHFUL, THESIS)]
+def choose(values, step, complete):
+    settings = step.settings.replace(solver="exact", explain_every_action=True)
+    if isinstance(step, CauseObjective):
+        scores = SubsetScores(values, SUBSETS, complete)
+        return choose_causes(scores, step.known, 4, settings, None).values()
+    scores = SubsetScores(np.pad(values, ((0, 0), (0, 1))), SUBSETS, complete)
+    return choose_parents(scores, [0, 1], 1, settings, None).values()
+
+
+STEPS = [ParentObjective(s, 3, 1) for s in (FAITHFUL, THESIS)]
+STEPS += [CauseObjective(s, 4, 0b0101) for s in (FAITHFUL, THESIS)]
 
 
 @given(seeds)
@@ -69,18 +78,17 @@ def test_the_exact_solver_equals_brute_force_and_no_other_beats_it(step, seed):
     rng = np.random.default_rng(seed)
     values = random_values(rng, 4, 2)
     best = max(worth(values, picks, step) for picks in product(range(16), repeat=2))
-    gains = step.gains(values, SUBSETS)
-    assert worth(values, select_exactly(gains, step.total), step) == pytest.approx(best)
-    assert worth(values, select_greedily(gains, SUBSETS, step.total), step) <= best + 1e-12
+    assert worth(values, choose(values, step, complete=True), step) == pytest.approx(best)
+    assert worth(values, choose(values, step, complete=False), step) <= best + 1e-12
     if step.settings is THESIS:
         assert worth(values, select_by_sampling(values, SUBSETS, step, rng), step) <= best + 1e-12
 
 
 @pytest.mark.parametrize(("most", "size"), [(2, 2), (None, 4)])
 def test_a_set_stops_at_the_cap_however_much_more_would_add(most, size):
-    step = CauseStep(Settings(max_sources=most), 4, 0)
-    gains = step.gains(np.bitwise_count(SUBSETS)[:, None] / 4, SUBSETS)
-    assert int(select_exactly(gains, step.total)[0]).bit_count() == size
+    step = CauseObjective(Settings(max_sources=most), 4, 0)
+    (pick,) = choose(np.bitwise_count(SUBSETS)[:, None] / 4, step, complete=True)
+    assert pick.bit_count() == size
 
 
 def test_ties_go_to_the_fewest_members_and_then_the_lowest_bitmask():
@@ -89,7 +97,7 @@ def test_ties_go_to_the_fewest_members_and_then_the_lowest_bitmask():
 
 
 def test_the_sampler_reaches_the_optimum_of_a_small_case():
-    rng, step = np.random.default_rng(0), ParentStep(THESIS.replace(draws=20_000), 3, 1)
+    rng, step = np.random.default_rng(0), ParentObjective(THESIS.replace(draws=20_000), 3, 1)
     values = np.abs(random_values(rng, 4, 2))
     exact = select_exactly(values, step.total).tolist()
     assert select_by_sampling(values, SUBSETS, step, rng).tolist() == exact
@@ -98,7 +106,10 @@ def test_the_sampler_reaches_the_optimum_of_a_small_case():
 def test_line_17_as_printed_draws_in_proportion_to_the_estimate():
     values = np.zeros((16, 2))
     values[[1, 2], 0], values[:, 1] = (1, 3), -1
-    rng, step = np.random.default_rng(0), ParentStep(THESIS.replace(sampler_keeps="last"), 3, 1)
+    rng, step = (
+        np.random.default_rng(0),
+        ParentObjective(THESIS.replace(sampler_keeps="last"), 3, 1),
+    )
     picks = np.array([select_by_sampling(values, SUBSETS, step, rng) for _ in range(400)])
     assert np.mean(picks[:, 0] == 2) == pytest.approx(0.75, abs=0.06)
     assert not picks[:, 1].any()
@@ -107,8 +118,8 @@ def test_line_17_as_printed_draws_in_proportion_to_the_estimate():
 @given(seeds, st.floats(0.1, 10), st.floats(0.1, 10), st.sampled_from(["exact", "sampler"]))
 def test_c_cause_and_the_common_scale_of_c_act_and_c_effect_cancel(seed, scale, c_cause, solver):
     rng = np.random.default_rng(seed)
-    parents = Scores(random_values(rng, 4, 3), SUBSETS, True)
-    causes = Scores(random_values(rng, 3, 1), SUBSETS[:8], True)
+    parents = SubsetScores(random_values(rng, 4, 3), SUBSETS, True)
+    causes = SubsetScores(random_values(rng, 3, 1), SUBSETS[:8], True)
     plain = THESIS.replace(solver=solver)
     scaled = plain.replace(c_act=0.9 * scale, c_effect=1.2 * scale, c_cause=c_cause)
 
@@ -152,7 +163,7 @@ def brute_force(frames, wanted):
 def test_the_joint_and_whole_graph_solvers_equal_brute_force(count, seed):
     frames = small_frames(seed, count)
     joints = [
-        JointFrame(Scores(p, SUBSETS[:8], True), Scores(c, SUBSETS[:4], True), FAITHFUL)
+        JointFrame(SubsetScores(p, SUBSETS[:8], True), SubsetScores(c, SUBSETS[:4], True), FAITHFUL)
         for p, c in frames
     ]
     wanted, total = [0, 1], 0

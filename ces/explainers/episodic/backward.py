@@ -1,45 +1,42 @@
-"""Walk the frames from last to first, choosing edges and measuring each one."""
+"""Backward Evaluation: walk the frames from last to first, choosing and measuring edges."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ces.core.edges import KINDS, Kind
 from ces.core.progress import track
-from ces.core.records.explanation import FrameGraph
-from ces.explainers.episodic.backward.adaptive import propose
-from ces.explainers.episodic.backward.candidates import Candidates, find_candidates
-from ces.explainers.episodic.backward.closed_loop import causes_in_closed_loop
-from ces.explainers.episodic.backward.findings import Findings
-from ces.explainers.episodic.backward.movement import parents_among_actions
-from ces.explainers.episodic.backward.occlusion import causes_by_occlusion
-from ces.explainers.episodic.backward.solvers import costs_before
-from ces.explainers.episodic.backward.subsets import SubsetSearch
-from ces.explainers.episodic.graph import Graph
-from ces.explainers.episodic.plan import Plan
+from ces.explainers.episodic.edges import FrameEdges
+from ces.explainers.episodic.elimination import causes_in_closed_loop
+from ces.explainers.episodic.occlusion import causes_by_occlusion, parents_among_actions
+from ces.explainers.episodic.plan import SearchPlan
+from ces.explainers.episodic.screening import Candidates, find_candidates, propose
+from ces.explainers.episodic.subset_search import SubsetSearch
+from ces.explainers.episodic.subset_selection import costs_before
 from ces.games.evidence import relevance
 from ces.games.game import Game
 from ces.games.partial_table import PartialTable
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
 
-FrameFindings = dict[Kind, Findings]
-
 
 def evaluate_backward(
-    problem: Problem, plan: Plan, replays: Sequence[Replays] = (), *, every_state: bool = False
-) -> list[FrameFindings]:
+    problem: Problem,
+    plan: SearchPlan,
+    replays: Sequence[Replays] = (),
+    *,
+    every_state: bool = False,
+) -> list[FrameEdges]:
     """Algorithm 1. Every final state is explained, and before that only what something needs."""
     settings, count = problem.settings, len(problem.grouping.spans)
-    found: list[FrameFindings] = [{} for _ in range(count)]
+    found: list[FrameEdges] = [{} for _ in range(count)]
     if plan.closed_loop:
         found = [{"cause": causes} for causes in causes_in_closed_loop(problem, plan.closed_loop)]
     elif plan.cause_search == "occlusion":
         found = [{"cause": causes} for causes in causes_by_occlusion(problem)]
     if plan.parent_search == "actions":
-        for findings, own in zip(found, replays, strict=True):
-            findings["parent"] = parents_among_actions(problem, own)
+        for edges, own in zip(found, replays, strict=True):
+            edges["parent"] = parents_among_actions(problem, own)
     if plan.cause_search != "subsets" and not plan.samples:
         return found
 
@@ -64,25 +61,7 @@ def evaluate_backward(
     return found
 
 
-def graph_of(found: Sequence[FrameFindings]) -> Graph:
-    frames = []
-    for findings in found:
-        sides = [findings[kind] for kind in KINDS if kind in findings]
-        parents = findings.get("parent")
-        frames.append(
-            FrameGraph(
-                causes=findings["cause"].sources,
-                parents=parents.sources if parents else {},
-                edges=[edge for side in sides for edge in side.edges],
-                sufficiency={name: q for side in sides for name, q in side.sufficiency.items()},
-                constant=[name for side in sides for name in side.constant],
-                dropped=parents.dropped if parents else 0.0,
-            )
-        )
-    return Graph(frames, all(side.exact for findings in found for side in findings.values()))
-
-
-def _search(problem: Problem, plan: Plan, frame: int, wanted: list[int]) -> SubsetSearch:
+def _search(problem: Problem, plan: SearchPlan, frame: int, wanted: list[int]) -> SubsetSearch:
     settings, actions = problem.settings, list(range(len(problem.episode.action_variables)))
     parents: Candidates | None = None
     causes: Candidates | None = None

@@ -1,11 +1,23 @@
-"""Backward elimination: start from all edges, and drop the cheapest until none is left."""
+"""Causes in closed loop, by backward elimination.
+
+The causes are the states that the agent must see to play a frame as it did. The search starts from
+all edges, and drops the cheapest until none is left.
+"""
 
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
-from ces.games.game import all_masks
+from ces.core.progress import track
+from ces.core.settings import Settings
+from ces.explainers.episodic.edges import ChosenEdges, best_of, resamples, share_of
+from ces.games.closed_loop import ClosedLoopGame
+from ces.games.evidence import Evidence, relevance
+from ces.games.game import Game, all_masks
+from ces.games.partial_table import PartialTable
+from ces.games.problem import Problem
 
 Loss = Callable[[np.ndarray], np.ndarray]
 """Sets of causes (m, actions, states) -> (m,)."""
@@ -13,6 +25,8 @@ Loss = Callable[[np.ndarray], np.ndarray]
 POLISHING_ROUNDS = 2
 _NOTHING = 1e-9  # a change of loss this small is rounding
 _TIE_BREAK = 1e-6
+_NEGLIGIBLE = 0.01  # the path error of a rollout that strays by a tenth of a standard deviation
+_CLOSE = 0.1  # a set further than this from the best wins no resample
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ class Breadth:
         return 2 + actions * (first + eliminating + polishing + self.kept + 2)
 
 
-class Pruning:
+class BackwardElimination:
     """Minimises loss + `price` × causes an action, with at most `most` causes for one action.
 
     `prior` (actions, states) is each edge's relevance without a simulator. It screens large systems
@@ -114,6 +128,98 @@ def toggled(mask: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return mask ^ (places[:, None] == np.arange(mask.size)).reshape(-1, *mask.shape)
 
 
-def best_of(scores: np.ndarray, count: int | np.ndarray) -> np.ndarray:
-    """True for the `count` highest along the last axis."""
-    return np.argsort(np.argsort(-scores, kind="stable")) < count
+@dataclass(frozen=True)
+class ClosedLoopPlan:
+    breadth: Breadth
+    redraws: int
+    longest: int
+    """The most steps of a frame that are played."""
+
+
+class CauseLoss:
+    """L(S) = w × path error(S) / path error(∅) + (1 − w) × mean over actions of (1 − q(S_a))."""
+
+    def __init__(self, rollouts: ClosedLoopGame, frame: int, policy: Game, weight: float) -> None:
+        self.rollouts, self.frame, self.policy, self.weight = rollouts, frame, policy, weight
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        """(m, actions, states) -> (m,)."""
+        even = np.ones((1, self.rollouts.redraws)), np.ones((1, self.policy.layout.samples))
+        return self.weighted(masks, *even)[0]
+
+    def weighted(self, masks: np.ndarray, redraws: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """(r, m), for r weightings of the redraws and of the background's samples."""
+        count, actions, states = masks.shape
+        errors = self.rollouts.errors(self.frame, np.concatenate([masks, np.zeros_like(masks[:1])]))
+        errors = redraws @ errors.T / self.rollouts.redraws
+        path = errors[:, :-1] / np.maximum(errors[:, -1:], _NEGLIGIBLE)
+        q = Evidence(self.policy, masks.reshape(-1, states)).sufficiency(samples)
+        own = q.reshape(len(samples), count, actions * actions)[..., :: actions + 1]
+        return self.weight * path + (1 - self.weight) * np.nan_to_num(1 - own).mean(axis=2)
+
+
+def causes_in_closed_loop(problem: Problem, plan: ClosedLoopPlan) -> list[ChosenEdges]:
+    """Every frame is searched round by round with the others, so that they share their batches."""
+    settings, frames = problem.settings, range(len(problem.grouping.spans))
+    rollouts = ClosedLoopGame(problem, plan.redraws, plan.longest)
+    tables = [PartialTable(problem.policy_game(k), len(problem.background)) for k in frames]
+    losses = [CauseLoss(rollouts, k, tables[k], settings.path_weight) for k in frames]
+    searches = [
+        BackwardElimination(
+            loss, relevance(loss.policy).T, settings.closed_loop_price, settings.max_sources
+        )
+        for loss in losses
+    ]
+    nothing = np.zeros((1, *searches[0].scores.shape), bool)
+    rounds = zip_longest(*(s.rounds(plan.breadth) for s in searches), fillvalue=nothing)
+    for asked in track(rounds, "Finding causes", plan.breadth.kept + POLISHING_ROUNDS):
+        rollouts.prepare({k: np.concatenate([masks, nothing]) for k, masks in enumerate(asked)})
+    chosen = [search.chosen for search in searches]
+    rollouts.prepare({k: _with_removals(chosen[k]) for k in frames})
+    exact = plan.breadth.exhaustive
+    return [_chosen_edges(settings, losses[k], searches[k], chosen[k], exact) for k in frames]
+
+
+def _with_removals(chosen: np.ndarray) -> np.ndarray:
+    """The set itself, then without each edge, and then without all of each action's edges."""
+    without_action = chosen & ~np.eye(len(chosen), dtype=bool)[..., None]
+    return np.concatenate([chosen[None], toggled(chosen, chosen), without_action])
+
+
+def _chosen_edges(
+    settings: Settings,
+    loss: CauseLoss,
+    search: BackwardElimination,
+    chosen: np.ndarray,
+    exact: bool,
+) -> ChosenEdges:
+    layout = loss.policy.layout
+    losses, actions = search.losses(_with_removals(chosen)), len(chosen)
+    gained = losses[1:] - losses[0]
+    worth = np.where(gained[-actions:] != 0, gained[-actions:], np.nan)
+    strengths = np.full(chosen.shape, np.nan)
+    strengths[chosen] = gained[:-actions] / worth[np.nonzero(chosen)[0]]
+
+    visited = search.visited
+    totals = search.losses(visited) + search.prices(visited)
+    rivals = visited[totals <= totals.min() + _CLOSE]
+    weights = (
+        resamples(loss.rollouts.redraws, settings, "redraws"),
+        resamples(layout.samples, settings),
+    )
+    votes = rivals[(loss.weighted(rivals, *weights) + search.prices(rivals)).argmin(axis=1)]
+
+    evidence = Evidence(loss.policy, chosen)
+    return ChosenEdges(
+        "cause",
+        layout.inputs,
+        layout.outputs,
+        range(actions),
+        chosen,
+        strengths,
+        share_of(votes),
+        evidence.q.diagonal(),
+        evidence.constant & ~chosen.any(axis=1),
+        exact=exact,
+        order=search.scores,
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ces.core.budget import Budget
 from ces.core.episode import Episode
+from ces.core.records.coverage import Omission
 from ces.core.settings import MAX_STEPS
 from ces.engines.access import Access
 from ces.engines.together import JointBrancher, JointController, branch_together
@@ -45,7 +46,7 @@ def horizon(subject: Subject, episodes: Sequence[Episode], budget: Budget) -> in
 
 
 @dataclass(frozen=True, eq=False)
-class Playouts:
+class Rollouts:
     """Branches of one episode that run until they terminate or reach step `limit`."""
 
     access: Access
@@ -121,3 +122,8 @@ def replay(
     episodes = play_episodes(subject, seeds, amend, steps=steps, detailed=detailed)
     cut = any(len(episode) == steps and not episode.terminated for episode in episodes)
     return [] if cut and steps != subject.world.time_limit else episodes
+
+
+def shortfall(what: str) -> Omission:
+    """Say that the budget did not cover `what`."""
+    return Omission(what=what, why="the budget fell short", remedy="raise --budget")

@@ -7,12 +7,12 @@ import numpy as np
 
 from ces.core.edges import Kind
 from ces.core.seeds import generator
-from ces.explainers.episodic.backward.candidates import Candidates
-from ces.explainers.episodic.backward.findings import Findings, resamples, share_of
-from ces.explainers.episodic.backward.solvers import (
-    Choice,
+from ces.explainers.episodic.edges import ChosenEdges, resamples, share_of
+from ces.explainers.episodic.screening import Candidates
+from ces.explainers.episodic.subset_selection import (
     JointFrame,
-    Scores,
+    SubsetChoice,
+    SubsetScores,
     choose_causes,
     choose_parents,
     union_of,
@@ -37,14 +37,14 @@ class SubsetSearch:
     def joint(self) -> JointFrame:
         return JointFrame(*next(self._both(resampled=False)), self.settings)
 
-    def solve(self, wanted: list[int], earlier: np.ndarray) -> dict[Kind, Findings]:
+    def solve(self, wanted: list[int], earlier: np.ndarray) -> dict[Kind, ChosenEdges]:
         """`earlier` is that of `JointFrame.solve`."""
         choice, *others = (
             self._choose(parents, causes, wanted, earlier)
             for resampled in (False, True)
             for parents, causes in self._both(resampled=resampled)
         )
-        found: dict[Kind, Findings] = {}
+        found: dict[Kind, ChosenEdges] = {}
         exact = self.settings.solver != "sampler"
         if self.causes:
             votes = [other.causes for other in others]
@@ -55,8 +55,8 @@ class SubsetSearch:
         return found
 
     def _choose(
-        self, parents: Scores, causes: Scores, wanted: list[int], earlier: np.ndarray
-    ) -> Choice:
+        self, parents: SubsetScores, causes: SubsetScores, wanted: list[int], earlier: np.ndarray
+    ) -> SubsetChoice:
         settings, episode = self.settings, self.problem.episode
         if settings.solves_jointly:
             return JointFrame(parents, causes, settings).solve(wanted, earlier)
@@ -66,12 +66,12 @@ class SubsetSearch:
         if self.parents:
             chosen = choose_parents(parents, wanted, actions, settings, self.rng)
             union = union_of(chosen)
-        choice = Choice(
+        choice = SubsetChoice(
             chosen, choose_causes(causes, union, states, settings, self.rng) if self.causes else {}
         )
         return _join_all(choice) if settings.join_all else choice
 
-    def _both(self, *, resampled: bool) -> Iterator[tuple[Scores, Scores]]:
+    def _both(self, *, resampled: bool) -> Iterator[tuple[SubsetScores, SubsetScores]]:
         background, insist = self.problem.background, self.settings.explain_every_action
         return zip(
             self._scores(self.parents, resampled, background.state_spread, insist=False),
@@ -81,11 +81,11 @@ class SubsetSearch:
 
     def _scores(
         self, candidates: Candidates | None, resampled: bool, spread: np.ndarray, *, insist: bool
-    ) -> Iterator[Scores]:
+    ) -> Iterator[SubsetScores]:
         """With `insist`, an output that varies must take some input."""
         settings = self.settings
         if candidates is None:
-            nothing = Scores(np.empty((0, 0)), np.empty(0, int), complete=False)
+            nothing = SubsetScores(np.empty((0, 0)), np.empty(0, int), complete=False)
             yield from repeat(nothing, settings.bootstrap if resampled else 1)
             return
         samples = candidates.evidence.layout.samples
@@ -102,12 +102,14 @@ class SubsetSearch:
                 values = values / np.where(spread > 0, spread, 1)
             values = np.where(allowed & np.isfinite(values), values, -np.inf)
             values[:, 0] = np.where(insist & np.isfinite(values[:, 1:]).any(axis=1), -np.inf, 0)
-            yield from (Scores(one, candidates.subsets, candidates.complete) for one in values)
+            yield from (
+                SubsetScores(one, candidates.subsets, candidates.complete) for one in values
+            )
 
 
-def _join_all(choice: Choice) -> Choice:
+def _join_all(choice: SubsetChoice) -> SubsetChoice:
     """Lines 10 to 12 of Algorithm 1 as printed: every parent is joined to every child."""
-    return Choice(
+    return SubsetChoice(
         dict.fromkeys(choice.parents, union_of(choice.parents)),
         dict.fromkeys(choice.causes, union_of(choice.causes)),
     )
@@ -119,7 +121,7 @@ def _measure(
     chosen: dict[int, int],
     votes: list[dict[int, int]],
     exact: bool,
-) -> Findings:
+) -> ChosenEdges:
     """An edge's strength is q(S) − q(S ∖ i)."""
     layout, moves = candidates.game.layout, candidates.moves
     inputs, outputs = len(layout.inputs), len(layout.outputs)
@@ -133,7 +135,7 @@ def _measure(
     strengths = np.full((outputs, inputs), np.nan)
     for o, i in edges:
         strengths[o, i] = q[own[o]][o] - q[own[o] ^ 1 << i][o]
-    return Findings(
+    return ChosenEdges(
         kind,
         layout.inputs,
         layout.outputs,

@@ -1,17 +1,26 @@
-"""The subsets that a search may choose from: all of them, or a screened few for large systems."""
+"""Screening: which subsets of a game's inputs are rolled out, where there are too many for all.
+
+`find_candidates` takes every subset of each output's most relevant inputs. `propose`, the adaptive
+search, predicts every subset's sufficiency and rolls out only the likeliest few.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ces.core.settings import MAX_TABLE_INPUTS, Settings
+from ces.explainers.episodic.subset_selection import parent_prices
 from ces.games.evidence import Evidence, relevance
-from ces.games.game import Game, all_masks, to_masks
+from ces.games.game import Game, all_masks, to_masks, to_subsets
+from ces.games.partial_table import PartialTable
 
 _INERT = 1e-5  # of q: above a network's rounding, far below any price
 _FAINT = 1e-3  # an input that moves an output less than this is not worth a rollout
+_FEW_SAMPLES = 32  # for screening inputs and measuring edges, which choose nothing
+_SHORTLIST = 8
+_PROPOSALS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +92,39 @@ def _all_subsets(shortlists: dict[int, list[int]]) -> set[int]:
             subsets += [subset | 1 << i for subset in subsets]
         found.update(subsets)
     return found
+
+
+def most_rollouts(live: int, outputs: int, samples: int, settings: Settings) -> int:
+    """The most that one frame's search takes, with `live` inputs that can be set."""
+    sources = min(settings.most_parents or _SHORTLIST, live)
+    choosing, measuring = 2 + live + _PROPOSALS * outputs, live + sources * outputs
+    return min(2**live * samples, choosing * samples + measuring * min(samples, _FEW_SAMPLES))
+
+
+def propose(game: Game, outputs: list[int], samples: int, settings: Settings) -> Candidates:
+    """For each of `outputs`, the sets that would be best if the inputs' effects added up."""
+    inputs, width = len(game.layout.inputs), len(game.layout.outputs)
+    table = PartialTable(game, min(samples, _FEW_SAMPLES))
+    moves = relevance(table)
+    table.resize(samples)
+    singly = Evidence(table, ~np.eye(inputs, dtype=bool))
+
+    proposals = {}
+    for o in outputs:
+        listed = shortlist(moves[:, o], _SHORTLIST)
+        masks = np.zeros((2 ** len(listed), inputs), bool)
+        masks[:, listed] = all_masks(len(listed))
+        subsets = to_subsets(masks[1:])
+        gains = singly.added_up(masks[1:], np.ones((1, samples)), [o])[0, :, 0]
+        gains = gains - parent_prices(subsets, settings)
+        best = np.argsort(-gains.round(9), kind="stable")[:_PROPOSALS]
+        proposals[o] = subsets[best[np.isfinite(gains[best])]].tolist()
+
+    subsets = np.array(sorted({0, *(subset for own in proposals.values() for subset in own)}))
+    allowed = np.column_stack([np.isin(subsets, [0, *proposals.get(o, ())]) for o in range(width)])
+    masks = to_masks(subsets, inputs)
+    evidence = Evidence(table, masks)
+    table.resize(min(samples, _FEW_SAMPLES))
+    return Candidates(
+        table, subsets, allowed, evidence, False, moves, partial(singly.added_up, masks)
+    )

@@ -1,31 +1,33 @@
-"""Put a solved problem's findings together as an `Explanation`."""
+"""Forward Explanation: what each action did in each frame, and what that brought about."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import Diagnosis
 from ces.core.records.explanation import Conduct, Effect, Explanation, Frame, ReturnEffect
 from ces.core.records.trajectory import trajectory_of
 from ces.core.records.words import Words
-from ces.core.settings import nearest_preset
-from ces.core.variables import names_of
-from ces.explainers.episodic.forward.directions import add_direction
-from ces.explainers.episodic.forward.effects import (
-    descendant_effects,
-    measured_effects,
-    return_effect,
-)
-from ces.explainers.episodic.graph import Graph
-from ces.explainers.episodic.plan import Plan
+from ces.core.variables import differences, names_of
+from ces.explainers.episodic.directions import add_direction
+from ces.explainers.episodic.edges import CausalGraph
+from ces.explainers.episodic.plan import SearchPlan
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
+from ces.thesis.forward import descendant_effects
+
+SMALLEST_EFFECT = 0.1  # standard deviations of the background
+_NO_SCALE = 1000  # of those: the state all but stood still there, which gives it no scale
+_FADING = 0.7  # for each frame of delay, since a near effect is easier to follow
+_CAUTION = 0.6  # of the swaps' own scatter, which a mean must clear to be told as an effect
 
 
 def assemble(
     problem: Problem,
-    plan: Plan,
+    plan: SearchPlan,
     frames: list[Frame],
     *,
     exact: bool,
@@ -38,7 +40,7 @@ def assemble(
     names, trajectory = names_of(variables), trajectory_of(episode)
     outcome, success = problem.adapter.outcome(episode)
     return Explanation(
-        method=nearest_preset(problem.settings),
+        method=problem.settings.preset_name,
         agent=problem.policy.name,
         env=episode.env,
         env_kwargs=episode.env_kwargs,
@@ -70,10 +72,11 @@ def assemble(
 
 
 def explain_forward(
-    problem: Problem, plan: Plan, graph: Graph, replays: Sequence[Replays]
+    problem: Problem, plan: SearchPlan, graph: CausalGraph, replays: Sequence[Replays]
 ) -> list[Frame]:
     """Each frame's edges with their directions, and its actions' conduct and effects."""
     actions, frames = names_of(problem.episode.action_variables), []
+    stops = [stop for _, stop in problem.grouping.spans]
     # Without the states among the parents, no path can be followed from one frame to the next.
     whole = graph if plan.samples else None
     on_path = graph.on_path() if whole else [set(actions)] * len(graph.frames)
@@ -83,7 +86,7 @@ def explain_forward(
         effects: list[Effect] = []
         returns: list[ReturnEffect | None] = [None] * len(actions)
         if problem.settings.effects == "descendants":
-            effects = descendant_effects(problem, graph, k)
+            effects = descendant_effects(problem.episode, graph.frames[k:], stops[k:])
         elif problem.settings.effects == "counterfactual" and replays:
             effects = measured_effects(problem, whole, k, replays[k])
             returns = [return_effect(replays[k], a) for a in range(len(actions))]
@@ -129,3 +132,58 @@ def _conduct(
         on_path=on_path,
         return_effect=effect,
     )
+
+
+def return_effect(replays: Replays, action: int) -> ReturnEffect:
+    """The mean loss over the swaps, with Student's 95% interval."""
+    losses = replays.losses[action]
+    change = losses.mean()
+    reach = stdtrit(len(losses) - 1, 0.975) * losses.std(ddof=1) / np.sqrt(len(losses))
+    return ReturnEffect(
+        change=change,
+        low=change - reach,
+        high=change + reach,
+        swaps=len(losses),
+        until=replays.until,
+    )
+
+
+def measured_effects(
+    problem: Problem, graph: CausalGraph | None, frame: int, replays: Replays
+) -> list[Effect]:
+    """Each action's strongest changes that stand clear of the swaps' scatter.
+
+    With a graph of parents, only the action's descendants are candidates.
+    """
+    episode, spread = problem.episode, problem.background.state_spread
+    variables, effects = episode.state_variables, []
+    # A flag that the simulator derives would only repeat what position says.
+    telling = (spread > 0) & [not variable.is_derived_flag for variable in variables]
+    for a, action in enumerate(names_of(episode.action_variables)):
+        changes = differences(variables, episode.states[replays.stops], replays.states[a])
+        change = changes.mean(axis=0)
+        sure = (np.abs(change) - _CAUTION * changes.std(axis=0)) / np.where(telling, spread, np.inf)
+        ranks = (
+            sure
+            * ((sure >= SMALLEST_EFFECT) & (sure < _NO_SCALE))
+            * _FADING ** np.arange(len(sure))[:, None]
+        )
+        if graph is not None:
+            reached = np.zeros(ranks.shape, bool)
+            for k, names in islice(graph.descendants(frame, action), len(sure)):
+                reached[k - frame] = np.isin(names_of(variables), list(names))
+            ranks *= reached
+        best, when = ranks.max(axis=0), ranks.argmax(axis=0)
+        strongest = np.argsort(-best, kind="stable")[: problem.settings.max_effects]
+        effects += [
+            Effect(
+                action=action,
+                state=variables[i].name,
+                step=replays.stops[when[i]],
+                value=episode.states[replays.stops[when[i]], i],
+                change=change[when[i], i],
+                size=change[when[i], i] / spread[i],
+            )
+            for i in sorted(strongest[best[strongest] > 0], key=when.__getitem__)
+        ]
+    return effects

@@ -1,19 +1,19 @@
-"""What a search found in one frame, for one kind of edge."""
+"""The edges that a search chose in one frame, and the causal graph that all frames make."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ces.core.edges import Kind
-from ces.core.records.explanation import WEAK_CONFIDENCE, WEAK_STRENGTH, Edge
+from ces.core.edges import KINDS, Kind
+from ces.core.records.explanation import WEAK_CONFIDENCE, WEAK_STRENGTH, Edge, FrameGraph
 from ces.core.seeds import generator
 from ces.core.settings import Settings
 from ces.core.variables import Variable
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class ChosenEdges:
     """Arrays are (outputs, inputs), or else (outputs,). NaN stands for unknown."""
 
     kind: Kind
@@ -88,3 +88,55 @@ def share_of(votes: np.ndarray) -> np.ndarray:
 
 def _number(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
+
+
+def best_of(scores: np.ndarray, count: int | np.ndarray) -> np.ndarray:
+    """True for the `count` highest along the last axis."""
+    return np.argsort(np.argsort(-scores, kind="stable")) < count
+
+
+@dataclass(frozen=True)
+class CausalGraph:
+    frames: Sequence[FrameGraph]
+    exact: bool
+
+    def descendants(self, frame: int, action: str) -> Iterator[tuple[int, set[str]]]:
+        """(k, the states at frame k's stop that the action leads to), for as long as it has any."""
+        reached = {action}
+        for k in range(frame, len(self.frames)):
+            if k > frame:
+                reached |= {a for a, found in self.frames[k].causes.items() if reached & set(found)}
+            reached = {s for s, found in self.frames[k].parents.items() if reached & set(found)}
+            if not reached:
+                return
+            yield k, set(reached)
+
+    def on_path(self) -> list[set[str]]:
+        """For each frame, the actions that lead to a final state."""
+        wanted, found = set(self.frames[-1].parents), []
+        for frame in reversed(self.frames):
+            sources = {source for state in wanted for source in frame.parents.get(state, ())}
+            found.append(sources & set(frame.causes))
+            wanted = sources - found[-1] | {s for a in found[-1] for s in frame.causes[a]}
+        return found[::-1]
+
+
+FrameEdges = dict[Kind, ChosenEdges]
+
+
+def graph_of(found: Sequence[FrameEdges]) -> CausalGraph:
+    frames = []
+    for edges in found:
+        sides = [edges[kind] for kind in KINDS if kind in edges]
+        parents = edges.get("parent")
+        frames.append(
+            FrameGraph(
+                causes=edges["cause"].sources,
+                parents=parents.sources if parents else {},
+                edges=[edge for side in sides for edge in side.edges],
+                sufficiency={name: q for side in sides for name, q in side.sufficiency.items()},
+                constant=[name for side in sides for name in side.constant],
+                dropped=parents.dropped if parents else 0.0,
+            )
+        )
+    return CausalGraph(frames, all(side.exact for edges in found for side in edges.values()))

@@ -1,1 +1,0 @@
-"""Backward Evaluation: from the final state to a sparse causal graph."""

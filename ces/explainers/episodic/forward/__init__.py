@@ -1,1 +1,0 @@
-"""Forward Explanation: each action's conduct, directions and effects."""

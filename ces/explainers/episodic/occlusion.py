@@ -1,0 +1,88 @@
+"""Occlusion: change one input at a time, and keep those that move an output most.
+
+It finds causes where there is no simulator, and parents where no state can be set.
+"""
+
+import numpy as np
+
+from ces.core.progress import track
+from ces.core.settings import Settings
+from ces.core.variables import differences
+from ces.explainers.episodic.edges import ChosenEdges, best_of, resamples, share_of
+from ces.games.evidence import Evidence, relevance
+from ces.games.game import Game
+from ces.games.partial_table import PartialTable
+from ces.games.problem import Problem
+from ces.games.swaps import Replays
+
+_TIE_BREAK = 1e-3
+SMALLEST_MOVE = 0.1  # standard deviations of the background
+_SMALLEST_SHARE = 0.2  # of the action that moves the state most
+
+
+def causes_by_occlusion(problem: Problem) -> list[ChosenEdges]:
+    frames = track(range(len(problem.grouping.spans)), "Finding causes")
+    games = (PartialTable(problem.policy_game(k), len(problem.background)) for k in frames)
+    return [_occlude(game, problem.settings) for game in games]
+
+
+def _occlude(game: Game, settings: Settings) -> ChosenEdges:
+    """An edge's strength is 1 − q(all states but its source)."""
+    layout = game.layout
+    evidence = Evidence(game, ~np.eye(len(layout.inputs), dtype=bool))
+    # Where either of two sensors suffices, occlusion sees neither, and only this tells of them.
+    prior = _TIE_BREAK * relevance(game).T
+    strengths = np.nan_to_num(1 - evidence.q.T)
+    resampled = np.nan_to_num(1 - evidence.sufficiency(resamples(layout.samples, settings)).mT)
+    chosen = _choose(strengths, prior, settings)
+    return ChosenEdges(
+        "cause",
+        layout.inputs,
+        layout.outputs,
+        range(len(layout.outputs)),
+        chosen,
+        strengths,
+        share_of(_choose(resampled, prior, settings)),
+        Evidence(game, chosen).q.diagonal(),
+        evidence.constant,
+        order=strengths + prior,
+    )
+
+
+def _choose(strengths: np.ndarray, prior: np.ndarray, settings: Settings) -> np.ndarray:
+    """(..., actions, states): the edges worth their price, and at least one that is read."""
+    order = strengths + prior
+    worthy = (strengths >= settings.occlusion_price) | best_of(order, 1) & (prior > 1e-12)
+    return worthy & best_of(order, settings.max_sources or order.shape[-1])
+
+
+def parents_among_actions(problem: Problem, replays: Replays) -> ChosenEdges:
+    """An edge's strength is its action's share of the state's mean squared move under all swaps."""
+    episode, spread = problem.episode, problem.background.state_spread
+    states, actions = episode.state_variables, episode.action_variables
+    moves = differences(states, replays.states[:, :, 0], episode.states[replays.stops[0]])
+    squares = (moves / np.where(spread > 0, spread, np.inf)).transpose(2, 0, 1) ** 2
+    swaps = squares.shape[2]
+    mean, resampled = squares.mean(axis=2), squares @ resamples(swaps, problem.settings).T / swaps
+
+    def choose(mean: np.ndarray) -> np.ndarray:
+        least = np.maximum(_SMALLEST_SHARE * mean.max(axis=-1, keepdims=True), SMALLEST_MOVE**2)
+        return (mean >= least) & best_of(mean, problem.settings.max_sources or len(actions))
+
+    def widen(part: np.ndarray) -> np.ndarray:
+        return np.pad(part, ((0, 0), (len(states), 0)))
+
+    total = mean.sum(axis=1, keepdims=True)
+    strengths = widen(mean / np.where(total > 0, total, 1))
+    return ChosenEdges(
+        "parent",
+        states + actions,
+        states,
+        range(len(states)),
+        widen(choose(mean)),
+        strengths,
+        widen(share_of(choose(resampled.transpose(2, 0, 1)))),
+        np.full(len(states), np.nan),
+        np.zeros(len(states), bool),
+        order=strengths,
+    )
