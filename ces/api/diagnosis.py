@@ -11,8 +11,7 @@ from ces.core.errors import InputError
 from ces.core.records import diagnosis as values
 from ces.core.variables import names_of
 from ces.envs import EnvSource
-from ces.explainers.diagnosis.corrections import Correction
-from ces.explainers.diagnosis.mending import MendedAgent, mend
+from ces.explainers.diagnosis.mending import Correction, MendedAgent, mend
 from ces.formats.diagnosis import load_diagnosis, stored_diagnosis
 from ces.render.pages.diagnosis import diagnosis_page
 from ces.render.pages.notebook import embed

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from ces.core.errors import InputError, refusal
-from ces.legacy.settings import nearest_preset, with_implied_search
+from ces.legacy.settings import vote_for_preset, with_implied_search
 
 MAX_STEPS = 10_000
 MAX_VARIABLES = 50
@@ -127,7 +127,7 @@ class Settings(BaseModel):
     @property
     def preset_name(self) -> str:
         """The preset that was asked for, which a result stores as its `method`."""
-        return self._preset or nearest_preset(self, PRESETS)
+        return self._preset or vote_for_preset(self, PRESETS)
 
     @property
     def solves_jointly(self) -> bool:
@@ -224,3 +224,7 @@ def resolve_settings(
     if len(given) == len(Settings.model_fields):  # nothing of that preset is left
         resolved._preset = settings._preset
     return resolved
+
+
+def nearest_preset(settings: Settings) -> str:
+    return settings.preset_name

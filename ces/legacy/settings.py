@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 
-def nearest_preset(settings: BaseModel, presets: Mapping[str, BaseModel]) -> str:
+def vote_for_preset(settings: BaseModel, presets: Mapping[str, BaseModel]) -> str:
     """Name the preset that hand-built settings differ from in the fewest fields."""
     values = dict(settings)
     return min(presets, key=lambda name: sum(values[key] != v for key, v in presets[name]))

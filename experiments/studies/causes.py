@@ -14,7 +14,7 @@ from ces.core.edges import KINDS
 from ces.core.errors import InputError
 from ces.core.settings import Settings
 from ces.explainers.episodic import choose_edges, rank_edges
-from ces.explainers.episodic.backward.pruning import best_of
+from ces.explainers.episodic.edges import best_of
 from ces.games.posing import BACKGROUND_SHARE, pose
 from ces.games.returns import Blinder
 from ces.metrics.frame_fidelity import FrameFidelity

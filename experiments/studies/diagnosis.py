@@ -22,8 +22,7 @@ from ces.core.seeds import generator
 from ces.core.variables import names_of
 from ces.engines import open_access
 from ces.explainers.diagnosis import find_habits
-from ces.explainers.diagnosis.corrections import Correction
-from ces.explainers.diagnosis.mending import mend
+from ces.explainers.diagnosis.mending import Correction, mend
 from ces.sampling.recording import play_episodes, record_episode
 from ces.sampling.subject import Subject, open_subject
 from experiments.command import run_command

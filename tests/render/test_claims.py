@@ -10,7 +10,7 @@ import pytest
 import ces
 from ces.agents.released import manifest
 from ces.core.variables import Variable
-from ces.explainers.episodic.forward.directions import find_lean
+from ces.explainers.episodic.directions import find_lean
 from ces.render.claims.courses import Course, Route, Shares
 from ces.render.claims.cycles import find_cycle
 from ces.render.claims.evidence import Evidence
