@@ -18,13 +18,12 @@ from ces.engines import open_access
 from ces.envs import EnvSource, Groups, Names
 from ces.envs.custom import SetState
 from ces.explainers.influence.answer import answer
-from ces.explainers.influence.check import contrast_plans, simulate
 from ces.explainers.influence.choices import Choices
+from ces.explainers.influence.contrast import contrast_plans, payoff, simulate
+from ces.explainers.influence.equations import require_regressor
 from ces.explainers.influence.graph_file import graph_yaml
 from ces.explainers.influence.learning import TRANSITIONS, choices_for, is_stock, known_graph, learn
 from ces.explainers.influence.model import InfluenceModel
-from ces.explainers.influence.payoff import payoff
-from ces.explainers.influence.regressors import require_regressor
 from ces.formats.folder import write_output
 from ces.games.returns import legal
 from ces.render.text.why import tell

@@ -3,21 +3,25 @@
 A view holds copies and a key, and no reference to the env, the agent's code or a world's equations.
 """
 
+import math
 from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ces.core.edges import ASKED
+from ces.core.edges import ASKED, Kind
+from ces.core.episode import Background
 from ces.core.errors import InputError
 from ces.core.variables import names_of
-from ces.engines.access import Branches, Controller
+from ces.engines.access import Branches, Controller, Endpoints
 from ces.games.borrowing import game_of
-from ces.games.game import Outcomes
+from ces.games.game import ALL, Outcomes
 from ces.games.problem import Problem
-from ces.games.returns import last_step, random_actions
+from ces.games.returns import Blinder, last_step, overruled_returns, random_actions
 
 MAX_MASKS = 2**14
 """In one intervention. An exhaustive search of 24 states would otherwise fill the memory."""
@@ -60,13 +64,29 @@ class AgentView:
         return lambda *given, **masks: getattr(_PROBLEMS[key].agent, part)(*given, **masks)
 
 
+class GameView:
+    """The interventions of `ProblemView.intervene`, for all of a frame's targets at once."""
+
+    def __init__(self, key: _Key, kind: Kind, frame: int) -> None:
+        self._key, self._place = key, (kind, frame)
+        self.layout = deepcopy(game_of(_PROBLEMS[key], kind, frame).layout)
+
+    def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
+        return game_of(_PROBLEMS[self._key], *self._place).evaluate(masks, samples)
+
+
 class ProblemView:
     """Every array is a copy, so nothing that an explainer does to it reaches another row."""
 
-    def __init__(self, problem: Problem, track: str = "stored") -> None:
+    def __init__(
+        self, problem: Problem, track: str = "stored", call_budget: float = math.inf
+    ) -> None:
         episode, self._key = problem.episode, _Key()
         _PROBLEMS[self._key] = problem
         self.env, self.track = episode.env, track
+        self.is_stock = problem.world.is_bare and not problem.world.kwargs
+        self.state_variables = episode.state_variables
+        self.action_variables = episode.action_variables
         self.states = names_of(episode.state_variables)
         self.actions = names_of(episode.action_variables)
         self.targets = [
@@ -83,7 +103,23 @@ class ProblemView:
         self.agent = AgentView(self._key)
         self.generator = problem.generator
         self.budget = problem.subject.budget(problem.settings.budget).limit
+        self.call_budget = call_budget
+        self.last_step = last_step(problem)
         self._last: dict[tuple[Any, ...], Outcomes] = {}
+
+    @cached_property
+    def pool(self) -> Background:
+        """All the steps of the episodes that `background` was drawn from."""
+        return deepcopy(behind(self).background)
+
+    def policy_steps(self, frame: int, action: int) -> list[int]:
+        """The steps of a frame at which an intervention examines this action."""
+        return behind(self).policy_steps(frame, action)
+
+    def game(self, kind: Kind, frame: int) -> GameView:
+        if kind not in ASKED[self.track]:
+            raise InputError(f"the track {self.track} has no game of the kind {kind!r}")
+        return GameView(self._key, kind, frame)
 
     def policy(self, states: ArrayLike) -> np.ndarray:
         """(n, states) -> (n, actions). A category is its index."""
@@ -141,10 +177,35 @@ class ProblemView:
                 raise InputError(f"the controller must give {len(rows)} rows of finite actions")
             return actions
 
-        left = last_step(problem) - start
+        left = self.last_step - start
         return problem.access.branch(
             problem.episode, start, count, min(steps or left, left), checked
         )
+
+    def price(self, start: int, count: int, steps: int) -> int:
+        """The most simulator steps that `branch` can charge for these branches."""
+        return behind(self).access.price(start, count, steps)
+
+    def blind(self, frame: int, keep: np.ndarray, horizon: int) -> np.ndarray:
+        """keep (sets, repeats, actions, states) -> (sets, repeats): returns from the frame's start.
+
+        In the frame, the states that an action doesn't keep are redrawn from the pool at each step.
+        """
+        problem = behind(self)
+        return Blinder(problem, problem.background, horizon).returns(frame, keep)
+
+    def overrule(self, steps: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Masks (sets, T) and actions (draws, T, actions) -> the change in return (sets, draws)."""
+        return overruled_returns(behind(self), steps, actions)
+
+    def rollout(
+        self, start: int, states: np.ndarray, plans: np.ndarray, plan_of: np.ndarray
+    ) -> Endpoints:
+        """Set `states[i]` at step `start`, and play the actions `plans[plan_of[i]]` from there."""
+        if "parent" not in ASKED[self.track]:
+            raise NotImplementedError("states can be set only where parents are scored")
+        problem = behind(self)
+        return problem.access.rollout(problem.episode, start, states, plans, plan_of)
 
     def random_actions(self, draws: int) -> np.ndarray:
         """(draws, T, actions), uniform over the action space."""
@@ -160,7 +221,7 @@ Explainer = Callable[[ProblemView], Any]
 
 
 def behind(view: ProblemView) -> Problem:
-    """The whole problem, for the explainers that are part of CES."""
+    """The whole problem. No baseline calls this."""
     return _PROBLEMS[view._key]
 
 

@@ -19,16 +19,16 @@ from ces.engines import open_access
 from ces.envs.blueprints import draw_blueprint
 from ces.envs.generated import ENV_ID
 from ces.envs.world import World
-from ces.explainers.influence import prediction
-from ces.explainers.influence.check import contrast_plans, simulate, verdicts
+from ces.explainers.influence.contrast import contrast_plans, simulate, verdicts
 from ces.explainers.influence.discovery import discover
+from ces.explainers.influence.equations import REGRESSORS
 from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.learning import TRANSITIONS, choices_for, known_graph
 from ces.explainers.influence.model import InfluenceModel
-from ces.explainers.influence.regressors import REGRESSORS
 from ces.explainers.influence.transitions import Transitions, explore
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
+from experiments import task_prediction as prediction
 from experiments.subjects import source_of
 from experiments.tables import write_table
 
@@ -93,7 +93,7 @@ def task_prediction(
 
     for name in REGRESSORS:
         model, seconds = _timed(partial(InfluenceModel.fit, graph, data, name))
-        habits, more = _timed(partial(prediction.fit_habits, model, own, name))
+        habits, more = _timed(partial(prediction.fit_closed_loop, model, own, name))
         measure(name, "published", seconds, partial(prediction.published, model, states, following))
         measure(
             name, "least error", seconds, partial(prediction.least_error, model, states, following)

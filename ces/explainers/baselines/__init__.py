@@ -1,35 +1,29 @@
-"""Other ways to score edges or steps. One that does not apply raises NotImplementedError."""
+"""Other ways to score edges or steps. Each sees only the view that a user's explainer gets.
 
-from ces.explainers.baselines import (
-    finite_difference,
-    highlights,
-    influence,
-    integrated_gradients,
-    last_steps,
-    lime,
-    lottery,
-    occlusion,
-    overruling,
-    shap,
-    sverl,
-    value_drop,
-)
+One that doesn't apply to a problem raises NotImplementedError.
+"""
+
+from ces.explainers.baselines import perturbation, steps
+from ces.explainers.baselines.influence import influence
+from ces.explainers.baselines.integrated_gradients import integrated_gradients
+from ces.explainers.baselines.lime import lime
+from ces.explainers.baselines.sverl import sverl
 from ces.explainers.view import Explainer
 
 BASELINES: dict[str, Explainer] = {
-    "shap": shap.exact_shap,
-    "lime": lime.lime,
-    "integrated_gradients": integrated_gradients.integrated_gradients,
-    "occlusion": occlusion.occlusion,
-    "influence": influence.influence,
-    "finite_difference": finite_difference.finite_difference,
-    "sverl": sverl.sverl,
-    "random": lottery.lottery,
+    "shap": perturbation.exact_shap,
+    "lime": lime,
+    "integrated_gradients": integrated_gradients,
+    "occlusion": perturbation.occlusion,
+    "influence": influence,
+    "finite_difference": perturbation.finite_difference,
+    "sverl": sverl,
+    "random": perturbation.random_edges,
 }
 STEP_BASELINES: dict[str, Explainer] = {
-    "overruling": overruling.overruling,
-    "highlights": highlights.highlights,
-    "value_drop": value_drop.value_drop,
-    "last_steps": last_steps.last_steps,
-    "random": lottery.lottery,
+    "overruling": steps.overruling,
+    "highlights": steps.highlights,
+    "value_drop": steps.value_drop,
+    "last_steps": steps.last_steps,
+    "random": steps.random_steps,
 }

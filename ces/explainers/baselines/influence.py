@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ces.core.seeds import generator
 from ces.core.variables import differences, mix
-from ces.explainers.influence.discovery import discover
-from ces.explainers.influence.learning import TRANSITIONS, choices_for, is_stock, known_graph
+from ces.explainers.influence.choices import Choices
+from ces.explainers.influence.discovery import graph_from_trials, swap_trials
+from ces.explainers.influence.learning import TRANSITIONS, built_in_graph
 from ces.explainers.influence.model import InfluenceModel
 from ces.explainers.influence.transitions import Transitions
-from ces.explainers.view import ProblemView, behind
-from ces.games.problem import Problem
+from ces.explainers.view import ProblemView
 
 _SAMPLES = 32
 
@@ -21,17 +22,16 @@ def influence(view: ProblemView) -> list[tuple[int, str, str, float]]:
         raise NotImplementedError("action influence models need discrete actions")
     if view.episode.states.shape[1] != len(view.states):
         raise NotImplementedError("action influence models need one column for each state")
-    problem = behind(view)
-    episode, background, model = problem.episode, problem.background, _fit(problem)
+    episode, background, model = view.episode, view.pool, _fit(view)
     targets, sources = view.states, view.states + view.actions
     donors = background.states[:_SAMPLES]
     # (1 + sources, 1, sources): row 0 swaps nothing.
     swapped = np.eye(1 + len(sources), len(sources), -1, dtype=bool)[:, None]
     scale = np.where(model.spread > 0, model.spread, np.inf)
     edges = []
-    for frame, (start, stop) in enumerate(problem.grouping.spans):
+    for frame, (start, stop) in enumerate(view.frames):
         states = mix(
-            episode.state_variables, ~swapped[..., : len(targets)], episode.states[start], donors
+            view.state_variables, ~swapped[..., : len(targets)], episode.states[start], donors
         )
         plans = np.where(
             swapped[..., None, len(targets) :],
@@ -40,7 +40,7 @@ def influence(view: ProblemView) -> list[tuple[int, str, str, float]]:
         )
         ends = model.unroll(np.concatenate(states), np.concatenate(plans))[:, -1]
         ends = ends.reshape(states.shape)
-        gaps = differences(episode.state_variables, ends[1:], ends[:1]) / scale
+        gaps = differences(view.state_variables, ends[1:], ends[:1]) / scale
         scores = np.sqrt(np.mean(gaps**2, axis=1))
         edges += [
             (frame, sources[source], targets[target], float(scores[source, target]))
@@ -49,16 +49,21 @@ def influence(view: ProblemView) -> list[tuple[int, str, str, float]]:
     return edges
 
 
-def _fit(problem: Problem) -> InfluenceModel:
-    """From the background's episodes alone, which is what every other explainer gets."""
-    world, episode, pool = problem.world, problem.episode, problem.background
+def _fit(view: ProblemView) -> InfluenceModel:
+    """Learn from the background's episodes. A graph that isn't built in is found by trial."""
+    variables, episode, pool = view.state_variables, view.episode, view.pool
     rows = np.flatnonzero(pool.last > np.arange(len(pool.last)))[:TRANSITIONS]
     data = Transitions(pool.pool_states[rows], pool.pool_actions[rows], pool.pool_states[rows + 1])
     if not len(rows):
-        data = Transitions.of([episode])
-    graph = known_graph(world, episode)
-    if graph is None or not is_stock(world):
-        everything = tuple(range(len(episode.state_variables)))
-        choices = choices_for(world, episode, graph)
-        graph = discover(problem.adapter, problem.access, episode, data, choices, everything)
+        data = Transitions(episode.states[:-1], episode.actions, episode.states[1:])
+    graph = built_in_graph(view.env, variables, view.action_variables, {})
+    if graph is None or not view.is_stock:
+        choices, rng = Choices(view.action_variables, {}), generator("discovery", 0)
+
+        def legal(states: np.ndarray) -> np.ndarray:
+            return np.ones((len(choices), len(states)), bool)
+
+        length = len(episode.actions)
+        trials = swap_trials(view.rollout, legal, variables, length, data, choices, rng)
+        graph = graph_from_trials(trials, variables, data, choices, tuple(range(len(variables))))
     return InfluenceModel.fit(graph, data, "auto")

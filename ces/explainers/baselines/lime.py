@@ -10,20 +10,19 @@ import numpy as np
 from ces.core.edges import ScoredEdge
 from ces.core.variables import mix
 from ces.explainers.baselines.listing import from_steps
-from ces.explainers.view import ProblemView, behind
+from ces.explainers.view import ProblemView
 
 _SAMPLES = 512
 
 
 def lime(view: ProblemView) -> Iterator[ScoredEdge]:
-    problem = behind(view)
-    samples, rng = problem.background.states, problem.generator
-    variables, width = problem.episode.state_variables, len(view.states)
+    samples, rng = view.background, view.generator
+    variables, width = view.state_variables, len(view.states)
 
     def scores(step: int) -> np.ndarray:
         kept = rng.random((_SAMPLES, width)) < 0.5
         others = samples[rng.integers(len(samples), size=_SAMPLES)]
-        actions = problem.policy(mix(variables, kept, problem.episode.states[step], others), step)
+        actions = view.policy(mix(variables, kept, view.episode.states[step], others))
         weights = np.exp(-(~kept).sum(axis=1) / (2 * 0.75**2 * width))
         centred = kept - np.average(kept, axis=0, weights=weights)
         weighted = centred.T * weights
@@ -31,8 +30,8 @@ def lime(view: ProblemView) -> Iterator[ScoredEdge]:
         return np.column_stack(
             [
                 np.abs(solver @ variable.encode(actions[:, a])).sum(axis=1)
-                for a, variable in enumerate(problem.episode.action_variables)
+                for a, variable in enumerate(view.action_variables)
             ]
         )
 
-    return from_steps(problem, scores)
+    return from_steps(view, scores)

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ces.core.edges import ASKED, Kind, ScoredEdge
-from ces.core.variables import names_of
-from ces.explainers.view import ProblemView, behind
-from ces.games.borrowing import game_of
+from ces.explainers.view import ProblemView
 from ces.games.game import Game
-from ces.games.problem import Problem
 
 
 def from_array(view: ProblemView, kind: Kind, scores: np.ndarray) -> Iterator[ScoredEdge]:
@@ -23,18 +20,18 @@ def from_games(view: ProblemView, scores: Callable[[Game], np.ndarray]) -> Itera
     """Causes and parents from a function that gives a game's scores (inputs, outputs)."""
     for frame in range(len(view.frames)):
         for kind in ASKED[view.track]:
-            game = game_of(behind(view), kind, frame)
+            game = view.game(kind, frame)
             for (i, o), score in np.ndenumerate(scores(game)):
                 yield frame, game.layout.inputs[i].name, game.layout.outputs[o].name, float(score)
 
 
-def from_steps(problem: Problem, scores: Callable[[int], np.ndarray]) -> Iterator[ScoredEdge]:
+def from_steps(view: ProblemView, scores: Callable[[int], np.ndarray]) -> Iterator[ScoredEdge]:
     """Causes from a function that gives a step's scores (states, actions), averaged by frame."""
-    states = names_of(problem.episode.state_variables)
     seen: dict[int, np.ndarray] = {}
-    for frame in range(len(problem.grouping.spans)):
-        for a, action in enumerate(names_of(problem.episode.action_variables)):
-            steps = problem.policy_steps(frame, a)
+    for frame in range(len(view.frames)):
+        for a, action in enumerate(view.actions):
+            steps = view.policy_steps(frame, a)
             seen |= {step: scores(step) for step in steps if step not in seen}
             mean = np.mean([seen[step][:, a] for step in steps], axis=0)
-            yield from ((frame, state, action, float(mean[i])) for i, state in enumerate(states))
+            for state, score in zip(view.states, mean.tolist(), strict=True):
+                yield frame, state, action, score

@@ -11,18 +11,17 @@ import numpy as np
 
 from ces.core.edges import ScoredEdge
 from ces.explainers.baselines.listing import from_array
-from ces.explainers.view import ProblemView, behind
-from ces.games.returns import Blinder, last_step
+from ces.explainers.view import ProblemView
 
 _ORDERS = 32
 _HORIZON = 100  # steps past the frame
 
 
 def sverl(view: ProblemView) -> Iterator[ScoredEdge]:
-    problem, actions, states = behind(view), len(view.actions), len(view.states)
-    ends = [min(stop + _HORIZON, last_step(problem)) for _, stop in view.frames]
+    actions, states = len(view.actions), len(view.states)
+    ends = [min(stop + _HORIZON, view.last_step) for _, stop in view.frames]
     price = sum(
-        problem.access.price(start, actions * states, end - start)
+        view.price(start, actions * states, end - start)
         for (start, _), end in zip(view.frames, ends, strict=True)
     )
     orders, values = int(np.clip(view.budget // price, 1, _ORDERS)), []
@@ -32,7 +31,7 @@ def sverl(view: ProblemView) -> Iterator[ScoredEdge]:
         masks = np.ones((actions, states + 1, orders, actions, states), bool)
         for action in range(actions):
             masks[action, :, :, action] = places[action] < np.arange(states + 1)[:, None, None]
-        returns = Blinder(problem, problem.background, _HORIZON).returns(frame, np.vstack([*masks]))
+        returns = view.blind(frame, np.vstack([*masks]), _HORIZON)
         gains = np.diff(returns.reshape(actions, states + 1, orders), axis=1).swapaxes(1, 2)
         values.append(np.take_along_axis(gains, places, axis=2).mean(axis=1))
     return from_array(view, "cause", np.abs(values))

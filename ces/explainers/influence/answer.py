@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ces.core.variables import names_of
-from ces.explainers.influence.check import Outcomes, directions, verdicts
+from ces.explainers.influence.contrast import Outcomes, directions, verdicts
 from ces.explainers.influence.graph import Chain
 from ces.explainers.influence.model import MIN_SAMPLES, InfluenceModel
 
@@ -26,7 +26,7 @@ def answer(
     predicted = model.unroll(np.stack([state, state]), plans[:, :steps])
     taken, foil = graph.choices.of(plans[:, 0]).tolist()
     chains = graph.chain(taken, horizon), graph.chain(foil, horizon)
-    # Somewhere on the way: a difference may have closed again by the last step.
+    # Every step is compared, since a difference may have closed again by the last one.
     differs = np.any([directions(model, predicted[:, t]) for t in range(steps + 1)], axis=0)
     contrast = [i for i in sorted({*chains[0].minimal, *chains[1].minimal}) if differs[i]]
 

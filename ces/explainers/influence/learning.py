@@ -1,12 +1,10 @@
 """From an agent and its env to a graph and its equations."""
 
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import InputError
+from ces.core.variables import Variable
 from ces.engines.access import Access
 from ces.envs.world import World
 from ces.explainers.influence.choices import Choices
@@ -15,6 +13,7 @@ from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.graph_file import GRAPHS, Bounds, make_choices, read_graph
 from ces.explainers.influence.model import InfluenceModel
 from ces.explainers.influence.transitions import Transitions, explore
+from ces.games.returns import action_bounds
 from ces.sampling.subject import Subject
 
 TRANSITIONS = 5000
@@ -33,11 +32,16 @@ def known_graph(world: World, episode: Episode, path: Path | None = None) -> Inf
     adapter, bounds = world.adapter, _bounds(world, episode)
     if path is not None:
         return read_graph(path, adapter.states, adapter.actions, bounds)
-    if world.id not in BUILT_IN:
+    return built_in_graph(world.id, adapter.states, adapter.actions, bounds)
+
+
+def built_in_graph(
+    env: str, states: tuple[Variable, ...], actions: tuple[Variable, ...], bounds: Bounds
+) -> InfluenceGraph | None:
+    if env not in BUILT_IN:
         return None
     try:
-        built_in = GRAPHS / f"{BUILT_IN[world.id]}.yaml"
-        return read_graph(built_in, adapter.states, adapter.actions, bounds)
+        return read_graph(GRAPHS / f"{BUILT_IN[env]}.yaml", states, actions, bounds)
     except InputError:  # the user has renamed its variables, or changed its actions
         return None
 
@@ -75,15 +79,6 @@ def learn(
 
 
 def _bounds(world: World, episode: Episode) -> Bounds:
-    """Each continuous action's range; where it has no bound, a little past what the agent used."""
-    space: Any = world.adapter.action_space
-    bounds = {}
-    for i, variable in enumerate(world.adapter.actions):
-        if variable.kind != "categorical":
-            low, high, used = space.low.flat[i], space.high.flat[i], episode.actions[:, i]
-            margin = np.ptp(used) / 2 or 1.0
-            bounds[variable.name] = (
-                float(low if np.isfinite(low) else used.min() - margin),
-                float(high if np.isfinite(high) else used.max() + margin),
-            )
-    return bounds
+    """Each continuous action's range."""
+    ranges = zip(world.adapter.actions, *action_bounds(world.adapter, episode), strict=True)
+    return {v.name: (float(low), float(high)) for v, low, high in ranges if v.kind != "categorical"}

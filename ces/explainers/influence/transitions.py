@@ -44,7 +44,7 @@ def explore(
     """
     rng = generator("influence transitions", seed)
 
-    def waver(step: int, rows: np.ndarray, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    def amend(step: int, rows: np.ndarray, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         if rng.random() >= exploration:
             return actions
         within, masks = rng.random((1, len(choices.variables))), subject.adapter.to_masks(states)
@@ -54,6 +54,6 @@ def explore(
     episodes: list[Episode] = []
     for episode_seed in rng.permutation(BACKGROUND_SEEDS).tolist():
         if steps > 0 and episode_seed != avoid:
-            episodes += play_episodes(subject, [episode_seed], waver)
+            episodes += play_episodes(subject, [episode_seed], amend)
             steps -= len(episodes[-1])
     return episodes

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from ces.core.variables import Variable
-from ces.explainers.influence import prediction
 from ces.explainers.influence.answer import answer
-from ces.explainers.influence.check import verdicts
-from ces.explainers.influence.equations import Equation
+from ces.explainers.influence.contrast import verdicts
+from ces.explainers.influence.equations import REGRESSORS, Equation
 from ces.explainers.influence.graph_file import GRAPHS, read_graph
 from ces.explainers.influence.model import InfluenceModel
-from ces.explainers.influence.regressors import REGRESSORS
 from ces.influence import starcraft
+from experiments import task_prediction as prediction
 
 GRAPH = read_graph(GRAPHS / "starcraft.yaml", starcraft.STATES, (starcraft.ACTION,), {})
 DATA = starcraft.synthetic_transitions()
@@ -103,6 +102,6 @@ def test_the_three_rules():
     assert np.mean(prediction.published(MODEL, DATA.states, DATA.following) == taken) < 0.05
     # An agent that attacks exactly when its army is healthy, and otherwise trains marines.
     own = take(DATA, taken == np.where(DATA.states[:, 4] > 5, 3, 2))
-    habits = prediction.fit_habits(MODEL, take(own, slice(350)), "mlp")
+    habits = prediction.fit_closed_loop(MODEL, take(own, slice(350)), "mlp")
     guesses = prediction.state_only(MODEL, own.states[350:], habits)
     assert np.mean(guesses == own.actions[350:, 0]) > 0.75

@@ -18,12 +18,16 @@ def least_error(model: InfluenceModel, states: np.ndarray, following: np.ndarray
     return (_misses(model, states, following) ** 2).sum(axis=2).argmin(axis=1)
 
 
-def state_only(model: InfluenceModel, states: np.ndarray, habits: list[Equation]) -> np.ndarray:
+def state_only(
+    model: InfluenceModel, states: np.ndarray, closed_loop: list[Equation]
+) -> np.ndarray:
     """`least_error`, against the next state that the agent usually brings about from here."""
-    return least_error(model, states, np.column_stack([habit(states) for habit in habits]))
+    return least_error(
+        model, states, np.column_stack([equation(states) for equation in closed_loop])
+    )
 
 
-def fit_habits(model: InfluenceModel, own: Transitions, regressor: str) -> list[Equation]:
+def fit_closed_loop(model: InfluenceModel, own: Transitions, regressor: str) -> list[Equation]:
     """Each state's next value from all the states, under the agent's own actions. No groups."""
     variables = model.graph.states
     everyone = tuple(range(len(variables)))

@@ -1,16 +1,22 @@
-"""Put a "why not" to the simulator: take the other action from that very step."""
+"""Test a "why not" on the simulator, by taking the other action (the foil) at that very step."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.settings import MAX_STEPS
 from ces.core.variables import differences
 from ces.engines.access import Access
 from ces.envs.adapter import Adapter
 from ces.explainers.influence.choices import Choices
 from ces.explainers.influence.discovery import TOLERANCE
 from ces.explainers.influence.model import InfluenceModel
+from ces.sampling.recording import play_episodes
+from ces.sampling.subject import Subject
+
+_SIDES = ("action", "foil")
 
 
 class Outcomes(NamedTuple):
@@ -70,3 +76,30 @@ def verdicts(model: InfluenceModel, predicted: np.ndarray, real: np.ndarray) -> 
     same = (predicted == real).all(axis=0)[: len(truth)]
     right = np.where(categorical, same, directions(model, predicted) == truth)
     return [bool(hit) if differs else None for hit, differs in zip(right, truth, strict=True)]
+
+
+def payoff(subject: Subject, episode: Episode, step: int, foil: np.ndarray) -> dict[str, Any]:
+    """Compare the episode as it was with one that takes the foil at `step`, on the stock env."""
+
+    def amend(t: int, rows: np.ndarray, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return np.where((t == step) & (rows[:, None] == 1), foil, actions)
+
+    pair = play_episodes(subject, [episode.seed] * 2, amend, steps=MAX_STEPS)
+    if min(map(len, pair)) <= step:  # a random agent may not get this far again
+        return {}
+    returns = [played.total_reward for played in pair]
+    rewards = [float(played.rewards[step]) for played in pair]
+    following = (played.states[step + 1] for played in pair)
+    moved = differences(episode.state_variables, *following).any()
+    outcomes = [subject.adapter.outcome(played)[0] for played in pair]
+    return {
+        "returns": dict(zip(_SIDES, returns, strict=True)),
+        "better": _SIDES[int(np.argmax(returns))] if _differ(returns) else None,
+        "outcomes": dict(zip(_SIDES, outcomes, strict=True)),
+        "rewards": dict(zip(_SIDES, rewards, strict=True)),
+        "reward_only": _differ(rewards) and not moved,
+    }
+
+
+def _differ(pair: list[float]) -> bool:
+    return not math.isclose(pair[0], pair[1], abs_tol=1e-12)
