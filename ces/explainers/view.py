@@ -18,10 +18,10 @@ from ces.core.episode import Background
 from ces.core.errors import InputError
 from ces.core.variables import names_of
 from ces.engines.access import Branches, Controller, Endpoints
-from ces.games.borrowing import game_of
 from ces.games.game import ALL, Outcomes
-from ces.games.problem import Problem
-from ces.games.returns import Blinder, last_step, overruled_returns, random_actions
+from ces.games.problem import Problem, last_step
+from ces.games.returns import overruled_returns, random_actions
+from ces.games.rollouts import MaskedRollouts
 
 MAX_MASKS = 2**14
 """In one intervention. An exhaustive search of 24 states would otherwise fill the memory."""
@@ -149,7 +149,7 @@ class ProblemView:
         if target not in self.targets:
             shape = len(masks), len(behind(self).background)
             return np.zeros((*shape, 1)), np.ones(shape, bool)
-        game = game_of(behind(self), "cause" if target in self.actions else "parent", frame)
+        game = behind(self).game("cause" if target in self.actions else "parent", frame)
         # One rollout answers for all of a frame's targets, which are usually asked for in turn.
         if (question := (frame, masks.shape, masks.tobytes())) not in self._last:
             self._last = {question: game.evaluate(masks)}
@@ -192,7 +192,7 @@ class ProblemView:
         In the frame, the states that an action doesn't keep are redrawn from the pool at each step.
         """
         problem = behind(self)
-        return Blinder(problem, problem.background, horizon).returns(frame, keep)
+        return MaskedRollouts(problem, problem.background, horizon).returns(frame, keep)
 
     def overrule(self, steps: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Masks (sets, T) and actions (draws, T, actions) -> the change in return (sets, draws)."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ces.core.features import mix
 from ces.core.seeds import generator
-from ces.core.variables import differences, mix
+from ces.core.variables import differences
 from ces.explainers.influence.choices import Choices
 from ces.explainers.influence.discovery import graph_from_trials, swap_trials
 from ces.explainers.influence.learning import TRANSITIONS, built_in_graph

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ces.core.edges import ScoredEdge
-from ces.core.variables import mix
+from ces.core.features import mix
 from ces.explainers.baselines.listing import from_steps
 from ces.explainers.view import ProblemView
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ces.core.edges import ScoredEdge
+from ces.core.features import assign
 from ces.core.settings import MAX_TABLE_INPUTS
-from ces.core.variables import assign, differences
+from ces.core.variables import differences
 from ces.explainers.baselines.listing import from_games, from_steps
 from ces.explainers.view import ProblemView
-from ces.games.evidence import sufficiency
 from ces.games.game import Game, all_masks
 from ces.games.shapley import shapley_values
+from ces.games.values import sufficiency
 
 _NUDGE = 0.1  # standard deviations of the background; a category steps to its neighbours
 
