@@ -69,10 +69,10 @@ class GameView:
 
     def __init__(self, key: _Key, kind: Kind, frame: int) -> None:
         self._key, self._place = key, (kind, frame)
-        self.layout = deepcopy(game_of(_PROBLEMS[key], kind, frame).layout)
+        self.layout = deepcopy(_PROBLEMS[key].game(kind, frame).layout)
 
     def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
-        return game_of(_PROBLEMS[self._key], *self._place).evaluate(masks, samples)
+        return _PROBLEMS[self._key].game(*self._place).evaluate(masks, samples)
 
 
 class ProblemView:
