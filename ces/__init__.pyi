@@ -5,11 +5,11 @@ from .api.diagnose import diagnose as diagnose
 from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
 from .api.explain import record as record
-from .api.logs import read_log as read_log
 from .api.storage import load as load
 from .api.storage import save as save
 from .api.why import why as why
 from .auditing.gate import compare as compare
 from .core.errors import InputError as InputError
 from .core.settings import Settings as Settings
+from .formats.logs import read_log as read_log
 from .frames import segment as segment

@@ -11,10 +11,10 @@ import numpy as np
 from ces.agents import as_agent
 from ces.api.audit_results import FILES, Audit, audit_files, presented
 from ces.auditing.episodes import AUDIT_MEASURES, Examiner
-from ces.auditing.journal import Journal, file_of
+from ces.auditing.journal import AuditJournal, file_of
 from ces.auditing.rules import Rules, gather_rules
 from ces.auditing.sharing import Sharing
-from ces.auditing.sources import Logged, Played, Source, require_auditable
+from ces.auditing.sources import LoggedEpisodes, PlayedEpisodes, Source, require_auditable
 from ces.auditing.summary import page_of
 from ces.core.episode import Episode
 from ces.core.errors import InputError
@@ -28,7 +28,7 @@ from ces.envs import EnvSource, Groups, Names
 from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable
-from ces.formats.audit import Run
+from ces.formats.audit import EpisodeAudit
 from ces.formats.folder import open_output
 from ces.metrics import require_measures
 from ces.render.pages.explanation import explanation_page
@@ -94,11 +94,13 @@ def audit(
     with nullcontext() if out is None else open_output(out, "audit", written) as output:
         source: Source
         if log is None:
-            source = Played(open_subject(agent, env, env_kwargs, set_state, names, groups=groups))
+            source = PlayedEpisodes(
+                open_subject(agent, env, env_kwargs, set_state, names, groups=groups)
+            )
         elif env is None and set_state is None:
             given = as_agent(agent), None, env_kwargs, None, names
             opening = partial(open_logged, *given, groups=groups, settings=settings)
-            source = Logged(require_auditable(log, seeds), opening)
+            source = LoggedEpisodes(require_auditable(log, seeds), opening)
         else:
             raise InputError("an audit takes its episodes from an env or from a log; pass only one")
         subject = source.subject
@@ -108,7 +110,7 @@ def audit(
         demands = gather_rules(rules, names_of(states), names_of(actions))
         subject.announce(settings.budget, times=1 if settings.budget else 2 * len(seeds))
         examiner = Examiner(source, settings, measures, seeds, words=own_words)
-        journal = Journal(output, examiner) if output else None
+        journal = AuditJournal(output, examiner, seeds) if output else None
         sharing = Sharing(examiner, worthwhile=len(seeds) >= _WORTH_SHARING)
         runs = _examine_all(examiner, sharing, seeds, journal)
         found = _habits(examiner, runs, habits)
@@ -139,21 +141,23 @@ def _seeds(first: int, count: int) -> range:
 
 
 def _examine_all(
-    examiner: Examiner, sharing: Sharing, seeds: range, journal: Journal | None
-) -> list[Run]:
-    runs = journal.recall(seeds) if journal else {}
+    examiner: Examiner, sharing: Sharing, seeds: range, journal: AuditJournal | None
+) -> list[EpisodeAudit]:
+    runs = journal.finished() if journal else {}
     left = [seed for seed in seeds if seed not in runs]
     results = sharing.map(Examiner.examine, left)
     for seed in track(left, "Explaining and scoring"):
         with examiner.naming(seed, kept=len(runs) if journal else 0):
             examined = next(results)
             if journal:
-                journal.keep(examined)
+                journal.add(examined)
         runs[seed] = examined.run
     return [runs[seed] for seed in seeds]
 
 
-def _habits(examiner: Examiner, runs: Sequence[Run], wanted: bool | None) -> HabitFindings | None:
+def _habits(
+    examiner: Examiner, runs: Sequence[EpisodeAudit], wanted: bool | None
+) -> HabitFindings | None:
     if not (examiner.settings.diagnose if wanted is None else wanted):
         return None
     if examiner.subject.live_world is None:

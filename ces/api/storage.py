@@ -1,10 +1,12 @@
-"""`ces.save` and `ces.load`. Each kind of result that they know is one row of `KINDS`."""
+"""`ces.save` and `ces.load`.
+
+Audits, diagnoses and drawing bring slow imports, so each is imported only when it is met.
+"""
 
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ces.api.results import presented
 from ces.core.episode import Episode
@@ -19,22 +21,10 @@ from ces.formats.sealed import read_json
 from ces.render.text.narrative import tell
 
 _DRAWN = ("json", "txt", "png", "html", "pictures.npz")
-
-
-class Kind(NamedTuple):
-    """A result whose folder holds ``NAME.json``, and files beside it with other endings."""
-
-    key: str
-    """A top-level key that only this kind's JSON has."""
-    read: Callable[[Path], Any]
-    record: type | tuple[()] = ()
-    """What `save` takes as this kind."""
-    draw: Callable[[Any, str], Files] | None = None
-    """(value, detail) -> its files."""
+_KINDS = ("explanation", "diagnosis", "audit")
 
 
 def _draw_explanation(value: Explanation, detail: str) -> Files:
-    # These bring Gymnasium, Jinja and Pillow, which only drawing should wait for.
     from ces.engines.assistant import beside
     from ces.render.pages.explanation import explanation_page
     from ces.render.pictures import album_of
@@ -52,40 +42,10 @@ def _draw_explanation(value: Explanation, detail: str) -> Files:
 
 
 def _strip(value: Explanation, detail: str, album: Any) -> bytes:
-    # Matplotlib takes a second to import.
     from ces.render.figures.strip import STRIP_DPI, comic_strip
     from ces.render.figures.style import figure_bytes
 
     return figure_bytes(comic_strip(value, detail, album=album), "png", STRIP_DPI)
-
-
-def _read_audit(path: Path) -> Any:
-    # An audit brings pandas and the metrics, which an explanation shouldn't wait for.
-    from ces.api.audit_results import load_audit
-
-    return load_audit(path)
-
-
-def _read_diagnosis(path: Path) -> Any:
-    # A diagnosis can mend its agent, and so brings Gymnasium.
-    from ces.api.diagnosis import read_diagnosis
-
-    return read_diagnosis(path)
-
-
-def _draw_diagnosis(value: Diagnosis, detail: str) -> Files:
-    from ces.api.diagnosis import diagnosis_files
-
-    return diagnosis_files(value)
-
-
-KINDS = {
-    "explanation": Kind(
-        "frames", lambda path: presented(load_explanation(path)), Explanation, _draw_explanation
-    ),
-    "diagnosis": Kind("importance", _read_diagnosis, Diagnosis, _draw_diagnosis),
-    "audit": Kind("runs", _read_audit),
-}
 
 
 def require_room(folder: str | os.PathLike[str], kind: str) -> None:
@@ -102,17 +62,19 @@ def save(value: Any, path: str | os.PathLike[str], *, detail: str = "normal") ->
     if isinstance(value, Episode):
         _require_no_other_file(Path(path))
         save_episode(value, Path(path))
-        return
-    for name, kind in KINDS.items():
-        if kind.draw and isinstance(value, kind.record):
-            require_room(path, name)
-            write_output(path, name, kind.draw(value, detail))
-            return
-    drawn = ", ".join(name for name, kind in KINDS.items() if kind.draw)
-    raise InputError(
-        f"only an {drawn} or episode can be saved, not {value!r}; "
-        "an audit or a leaderboard is written as it runs, so give it out="
-    )
+    elif isinstance(value, Explanation):
+        require_room(path, "explanation")
+        write_output(path, "explanation", _draw_explanation(value, detail))
+    elif isinstance(value, Diagnosis):
+        from ces.api.diagnosis import diagnosis_files
+
+        require_room(path, "diagnosis")
+        write_output(path, "diagnosis", diagnosis_files(value))
+    else:
+        raise InputError(
+            f"only an explanation, diagnosis or episode can be saved, not {value!r}; "
+            "an audit or a leaderboard is written as it runs, so give it out="
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -122,16 +84,22 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     path = Path(path)
     if os.path.isdir(path):  # noqa: PTH112, since Path.is_dir raises on a path too long
-        files = [path / f"{name}.json" for name in KINDS]
+        files = [path / f"{name}.json" for name in _KINDS]
         if not (found := [file for file in files if file.exists()]):
             raise InputError(f"{path} holds no {' or '.join(file.name for file in files)}")
         path = found[0]
     if read_file(path).startswith(b"PK"):
         return load_episode(path)
     keys = read_json(path, "write it again")
-    # What has no known key goes to the explanation's reader, which says what is missing.
-    kind = next((kind for kind in KINDS.values() if kind.key in keys), KINDS["explanation"])
-    return kind.read(path)
+    if "importance" in keys:
+        from ces.api.diagnosis import read_diagnosis
+
+        return read_diagnosis(path)
+    if "runs" in keys:
+        from ces.api.audit_results import load_audit
+
+        return load_audit(path)
+    return presented(load_explanation(path))  # For any other file, this says what is missing.
 
 
 def _require_no_other_file(path: Path) -> None:

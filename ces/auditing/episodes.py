@@ -1,4 +1,4 @@
-"""Explain and score each episode of an audit. None depends on those before it."""
+"""Explain and score each episode of an audit. No episode depends on those before it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ces.auditing.allowance import share_out
 from ces.auditing.reliance import reliance, unvaried
-from ces.auditing.scoring import Scorer, Scores
-from ces.auditing.sources import Case, Played, Source
+from ces.auditing.scoring import Measurements, Scorer
+from ces.auditing.sources import PlayedEpisodes, Source, SourcedEpisode
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.progress import track
@@ -22,8 +21,8 @@ from ces.core.variables import names_of
 from ces.engines import open_access
 from ces.explainers.diagnosis import find_habits
 from ces.explainers.episodic import solve
-from ces.formats.audit import Audit, Rescued, Run
-from ces.games.posing import BACKGROUND_SHARE, pose
+from ces.formats.audit import Audit, EpisodeAudit, Rescued
+from ces.games.posing import BACKGROUND_SHARE, budget_for, pose
 from ces.games.problem import Problem
 from ces.metrics import catalogue
 from ces.metrics.reference import Judge
@@ -47,13 +46,13 @@ AUDIT_MEASURES = (
     "xrl",
 )
 _CHECKED = 3
-"""How many episodes get the sanity checks, where each of those means a search in closed loop."""
+"""How many episodes get the sanity checks, if each check needs a search in closed loop."""
 
 
 class Examined(NamedTuple):
     episode: Episode
     explanation: Explanation
-    run: Run
+    run: EpisodeAudit
 
 
 class Examiner:
@@ -71,8 +70,8 @@ class Examiner:
     ) -> None:
         self.source, self.settings, self.measures, self.known = source, settings, measures, known
         self.words, self.first_seeds = words or {}, list(seeds[:_CHECKED])
-        self.allowance = share_out(self.subject, settings, len(seeds))
-        self.fresh = source.fresh(int(BACKGROUND_SHARE * self.allowance.share))
+        self.limit, self.share = _split_budget(self.subject, settings, len(seeds))
+        self.fresh = source.fresh(int(BACKGROUND_SHARE * self.share))
         self._spent = self.subject.budget().from_opening().spent
 
     @property
@@ -81,12 +80,12 @@ class Examiner:
 
     def examine(self, given: int | Episode) -> Examined:
         """A seed's episode comes from the source; a stored one is taken as it is."""
-        subject, share = self.subject, self.allowance.share
+        subject, share = self.subject, self.share
         whole, budget = subject.budget(2 * share), subject.budget(share)
         episode, background, omitted = (
-            Case(given) if isinstance(given, Episode) else self.source.case(given)
+            SourcedEpisode(given) if isinstance(given, Episode) else self.source.episode(given)
         )
-        # Of a diagnosis an audit tells only the rescue, which a success has no need of.
+        # An audit reports only the rescue of a diagnosis, and a success needs no rescue.
         diagnose = self.settings.diagnose and not subject.adapter.outcome(episode)[1]
         settings = self.settings.replace(budget=self.settings.budget and share, diagnose=diagnose)
         problem = pose(
@@ -103,7 +102,7 @@ class Examiner:
 
     @contextmanager
     def naming(self, seed: int, *, kept: int = 0) -> Iterator[None]:
-        """Any failure within says which episode it was, and how many are not lost."""
+        """Add the seed, and how many episodes are safely stored, to any error in the block."""
         place, rest = f"the audit stopped at seed {seed}", ""
         if kept:
             rest = f". The folder keeps {plural(kept, 'episode')}, and the same command resumes"
@@ -111,8 +110,8 @@ class Examiner:
             yield
         except InputError as error:
             if self.settings.budget and "budget" in str(error):
-                total, share = self.allowance
-                rest = f". That is for one explanation, which gets {share:,} of the {total:,}{rest}"
+                part = f"{self.share:,} of the {self.limit:,}"
+                rest = f". That is for one explanation, which gets {part}{rest}"
             raise InputError(f"{place}: {error}{rest}") from error
         except BaseException as error:
             error.add_note(f"({place}{rest})")
@@ -120,7 +119,7 @@ class Examiner:
 
     def habits(self, seed: int) -> HabitFindings:
         """The engine is checked on the episode with this seed."""
-        budget = self.subject.budget(self.allowance.share)
+        budget = self.subject.budget(self.share)
         episode = record_episode(self.subject, seed)
         access = open_access(self.subject.world, episode, self.settings.engine)
         found = find_habits(self.subject, access, budget)
@@ -144,9 +143,9 @@ class Examiner:
             "words": self.words,
         }
 
-    def findings(self, runs: Sequence[Run], **more: Any) -> Audit:
+    def findings(self, runs: Sequence[EpisodeAudit], **more: Any) -> Audit:
         spent = self._spent + sum(run.spent for run in runs)
-        spending = Spending(limit=self.allowance.total, spent=spent)
+        spending = Spending(limit=self.limit, spent=spent)
         return Audit(**self.heading(), budget=spending, runs=list(runs), **more)
 
 
@@ -159,15 +158,28 @@ def examine(
 ) -> tuple[Audit, list[Explanation]]:
     """An audit of stored episodes, with no folder and no habits."""
     examiner = Examiner(
-        Played(subject), settings, measures, [e.seed for e in episodes], known=known
+        PlayedEpisodes(subject), settings, measures, [e.seed for e in episodes], known=known
     )
     found = [examiner.examine(episode) for episode in track(episodes, "Explaining and scoring")]
     return examiner.findings([one.run for one in found]), [one.explanation for one in found]
 
 
+def _split_budget(subject: Subject, settings: Settings, episodes: int) -> tuple[int, int]:
+    """The audit's limit in steps, and the share of each explanation, each scoring and the habits.
+
+    A budget in the settings is for the whole audit. By default a share is the env's own budget.
+    """
+    # The fraction is for the episodes that the metrics draw on, which are recorded once.
+    shares = 2 * episodes + 1 + BACKGROUND_SHARE
+    budget = budget_for(subject, settings).from_opening()
+    if settings.budget is None:
+        return budget.spent + round(shares * budget.limit), budget.limit
+    return budget.limit, max(1, int(budget.left / shares))
+
+
 def _run(
-    problem: Problem, judge: Judge, explanation: Explanation, scores: Scores, spent: int
-) -> Run:
+    problem: Problem, judge: Judge, explanation: Explanation, scores: Measurements, spent: int
+) -> EpisodeAudit:
     episode, diagnosis = problem.episode, explanation.diagnosis
     steps = np.zeros((len(explanation.actions), len(explanation.states)), int)
     examined = np.zeros(len(explanation.actions), int)
@@ -176,7 +188,7 @@ def _run(
             row = explanation.actions.index(action)
             steps[row] += np.isin(explanation.states, causes) * (frame.stop - frame.start)
             examined[row] += frame.stop - frame.start
-    return Run(
+    return EpisodeAudit(
         seed=episode.seed,
         total_reward=episode.total_reward,  # type: ignore[call-arg]
         steps=len(episode),

@@ -1,4 +1,4 @@
-"""How much each action leans on each state, measured on the agent with no explainer involved."""
+"""How much each action relies on each state, measured on the agent with no explainer involved."""
 
 from collections.abc import Sequence
 

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ces.core.budget import Budget
-from ces.core.edges import Answer, Side, read_graph
+from ces.core.edges import Answer, EdgeScores, read_graph
 from ces.core.episode import Background
 from ces.core.errors import NoAccess
 from ces.core.grouping import Grouping
@@ -53,7 +53,7 @@ _BLINDED_SETS = {"frame_fidelity": 2, "fidelity": 3}
 _UNLIMITED = 2**62
 
 
-class Scores(NamedTuple):
+class Measurements(NamedTuple):
     rows: list[Row]
     unmeasured: list[str]
     """The metrics that the access level or the budget ruled out."""
@@ -92,7 +92,7 @@ class Scorer:
         affordable = sets * RULE.background * len(problem.episode) <= budget.left / 2
         self.scores_parents = self.has_parents and affordable
 
-    def score(self, measures: Sequence[str], *, sanity: bool = True) -> Scores:
+    def score(self, measures: Sequence[str], *, sanity: bool = True) -> Measurements:
         """Without `sanity`, the method is not run again on other weights or on nudged states."""
         explanation, rows = self.explanation, {}
         answer = read_graph(explanation.frames, explanation.states, explanation.actions)
@@ -115,7 +115,9 @@ class Scorer:
                     omitted.append(self._omission(f"the measure {name}"))
         unmeasured = [metric for metric in METRICS if metric.startswith(tuple(left_out))]
         found = [row for name in measures for row in rows.get(name, ())]
-        return Scores([r for r in found if r["metric"] not in unmeasured], unmeasured, omitted)
+        return Measurements(
+            [r for r in found if r["metric"] not in unmeasured], unmeasured, omitted
+        )
 
     def _measure(self, name: str, entry: Entry, again: bool) -> list[Row]:
         if self._price(name) > self.budget.left:
@@ -176,7 +178,9 @@ class Scorer:
     def _scored(self, answer: Answer) -> Answer:
         if self.scores_parents:
             return answer
-        return answer | {"parent": Side.listing(np.full_like(answer["parent"].scores, np.nan))}
+        return answer | {
+            "parent": EdgeScores.listing(np.full_like(answer["parent"].scores, np.nan))
+        }
 
     def _regroup(self, actions: np.ndarray) -> Grouping:
         return cut_frames(self.problem.subject, actions, self.problem.settings)

@@ -1,4 +1,4 @@
-"""Give each core whole episodes of an audit, which uses it better than a share of each one."""
+"""Give each core whole episodes of an audit, which is faster than splitting each episode."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ces.auditing.episodes import Examiner
-from ces.auditing.sources import Played
+from ces.auditing.sources import PlayedEpisodes
 from ces.core.parallel import one_core
 from ces.engines.workers import Crew
 
@@ -18,15 +18,21 @@ class Sharing:
 
     def __init__(self, examiner: Examiner, *, worthwhile: bool) -> None:
         self._examiner, self._crew = examiner, None
-        if worthwhile and isinstance(source := examiner.source, Played) and source.vouched:
-            self._crew = Crew(_Hand(examiner), partial(_recipe, examiner, source))
+        if (
+            worthwhile
+            and isinstance(source := examiner.source, PlayedEpisodes)
+            and source.is_cacheable
+        ):
+            self._crew = Crew(_Worker(examiner), partial(_recipe, examiner, source))
 
     def map(self, function: Callable[[Examiner, Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
         """`function(examiner, job)` for each job, in order. A failure is raised in its turn."""
         jobs = list(jobs)
         while jobs:
-            hands = self._crew.gather(_SECONDS_A_JOB * len(jobs)) if self._crew and jobs[1:] else 1
-            wave, jobs = jobs[:hands], jobs[hands:]
+            workers = (
+                self._crew.gather(_SECONDS_A_JOB * len(jobs)) if self._crew and jobs[1:] else 1
+            )
+            wave, jobs = jobs[:workers], jobs[workers:]
             yield from self._together(function, wave) or map(
                 partial(function, self._examiner), wave
             )
@@ -36,23 +42,23 @@ class Sharing:
             return None
         try:
             return self._crew.call("do", [(function, job) for job in wave])
-        except Exception:  # done again one by one, it shows which job failed, and keeps the others
+        except Exception:  # The caller repeats the jobs one by one, to show which one failed.
             self._crew = None
             return None
 
 
-def _recipe(examiner: Examiner, source: Played) -> Callable[[], "_Hand"]:
+def _recipe(examiner: Examiner, source: PlayedEpisodes) -> Callable[[], "_Worker"]:
     twin, make_source = copy(examiner), source.recipe()
     del twin.source  # an env that has been drawn can't be pickled
 
-    def build() -> _Hand:
+    def build() -> _Worker:
         twin.source = make_source()
-        return _Hand(twin)
+        return _Worker(twin)
 
     return build
 
 
-class _Hand:
+class _Worker:
     def __init__(self, examiner: Examiner) -> None:
         self._examiner = examiner
 

@@ -20,7 +20,7 @@ from ces.sampling.subject import Subject
 _FEWEST_LOGGED = 4
 
 
-class Case(NamedTuple):
+class SourcedEpisode(NamedTuple):
     episode: Episode
     background: Background | None = None
     """None where it is to be recorded."""
@@ -28,7 +28,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Played:
+class PlayedEpisodes:
     subject: Subject
 
     @property
@@ -40,36 +40,36 @@ class Played:
         return self.subject.world.id, self.subject.world.kwargs
 
     @property
-    def vouched(self) -> bool:
+    def is_cacheable(self) -> bool:
         """Whether a hash covers all that decides the results: no code of the user's runs."""
         subject = self.subject
         return subject.world.reproducible and isinstance(subject.policy.agent.act, MlpAgent)
 
-    def case(self, seed: int) -> Case:
-        return Case(record_episode(self.subject, seed))
+    def episode(self, seed: int) -> SourcedEpisode:
+        return SourcedEpisode(record_episode(self.subject, seed))
 
     def fresh(self, limit: int) -> Background:
         """Episodes for the metrics, which no explanation draws on, within `limit` steps."""
         return fresh_pool(self.subject, limit=limit)
 
-    def recipe(self) -> Callable[[], "Played"]:
-        """Can be pickled, and builds this in another process."""
+    def recipe(self) -> Callable[[], "PlayedEpisodes"]:
+        """A function that can be pickled, and that builds this source in another process."""
         agent, make_world = self.subject.policy.agent, self.subject.world.recipe()
 
-        def build() -> Played:
+        def build() -> PlayedEpisodes:
             world = make_world()
-            return Played(Subject(Policy(agent, world.adapter), world))
+            return PlayedEpisodes(Subject(Policy(agent, world.adapter), world))
 
         return build
 
 
-class Logged:
+class LoggedEpisodes:
     """Every second episode serves the backgrounds, and the others serve the metrics.
 
     An episode's number in the log stands for its seed. `opening` is `open_logged`, given all else.
     """
 
-    vouched = False
+    is_cacheable = False
 
     def __init__(self, log: Sequence[Episode], opening: Callable[..., Opening]) -> None:
         self._log, self._opening = log, opening
@@ -77,19 +77,19 @@ class Logged:
         self.subject, self.namesake = self._first.subject, self._first.namesake
         self.env = log[0].env or "a log", log[0].env_kwargs
 
-    def case(self, seed: int) -> Case:
+    def episode(self, seed: int) -> SourcedEpisode:
         opened = self._opening(episode=self._log[seed], others=self._log[::2])
         episode = opened.episode
         if episode.seed != seed:
             episode = replace(episode, seed=seed, seeded=False)
-        return Case(episode, opened.background, opened.omitted)
+        return SourcedEpisode(episode, opened.background, opened.omitted)
 
     def fresh(self, limit: int) -> Background:
         assert self._first.background is not None  # with no env there always is one
         return self._first.background
 
 
-Source = Played | Logged
+Source = PlayedEpisodes | LoggedEpisodes
 
 
 def require_auditable(log: object, seeds: range) -> Sequence[Episode]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from ces.cli import audit, compare, demo, diagnose, evaluate, explain, frames, why
+from ces.cli import audit, diagnose, evaluate, explain, frames, options, why
 from ces.core.collector import collect_seldom
 from ces.core.errors import Notice, users_fault
 
@@ -20,16 +20,16 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
-    demo.demo,
+    explain.demo,
     explain.explain,
     diagnose.diagnose,
     audit.audit,
-    compare.compare,
+    audit.compare,
     evaluate.evaluate,
     why.why,
     frames.frames,
 ):
-    app.command()(_command)
+    app.command()(options.with_groups(_command))
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

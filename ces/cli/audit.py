@@ -1,10 +1,10 @@
-"""`ces audit`."""
+"""`ces audit` and `ces compare`."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from ces.cli import options
 from ces.core.errors import InputError
@@ -24,13 +24,12 @@ RuleFiles = Annotated[
 
 def audit(
     agent: options.Agent,
-    env: options.Env = None,
+    *,
+    subject: options.SubjectOptions,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to explain.")] = 10,
     seed: Annotated[int, Option(min=0, metavar="N", help="The first episode's seed.")] = 0,
     out: options.OptionalOut = None,
-    log: options.Log = None,
-    states: options.States = None,
-    actions: options.Actions = None,
+    log: options.LogOptions,
     sentences: Sentences = None,
     files: RuleFiles = None,
     measures: Annotated[
@@ -49,40 +48,27 @@ def audit(
         int | None,
         Option(min=1, metavar="N", help="The most simulator steps for the whole audit."),
     ] = None,
-    preset: options.Preset = "faithful",
-    engine: options.Engine = None,
-    background: options.BackgroundSize = None,
-    background_seed: options.BackgroundSeed = None,
-    assignments: options.Assignments = None,
-    env_kwargs: options.EnvKwargs = None,
-    set_state: options.SetState = None,
-    names: options.Names = None,
+    tuning: options.SettingsOptions,
     group: options.Group = None,
     words: options.Words = None,
-    statistics: options.Statistics = None,
-    trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Explain many episodes of one agent, score them, and sum up what it depends on.
 
     Exit with 1 if it does not keep a rule. The same command resumes a run that was cut short.
     """
     from ces.api.audit import audit as run
-    from ces.api.logs import read_log
 
-    if log is None and (states or actions):
-        raise InputError("--states and --actions go with --log FILE")
-    settings = options.parse_settings(preset, engine, background, background_seed, assignments)
     findings = run(
-        **options.parse_subject(agent, env, env_kwargs, set_state, names, trust_pickle, statistics),
+        settings=tuning.parse(),
+        **subject.parse(agent),
         episodes=episodes,
         seed=seed,
-        log=read_log(log, states=states, actions=actions) if log else None,
+        log=log.parse(),
         out=out,
         measures=None if measures is None else measures.replace(",", " ").split(),
         rules=[*(sentences or []), *(files or [])],
         habits=habits,
         budget=budget,
-        settings=settings,
         groups=options.groups_of(group),
         words=words,
     )
@@ -90,4 +76,47 @@ def audit(
     if out is not None:
         print(f"Wrote {out / 'audit'}.json, .txt and .html, and each explanation", file=sys.stderr)
     if not findings.passed:
+        raise Exit(1)
+
+
+def compare(
+    baseline: Annotated[Path, Argument(metavar="BASELINE_DIR", help="An audit to hold to.")],
+    candidate: Annotated[Path, Argument(metavar="CANDIDATE_DIR", help="The audit to judge.")],
+    peers: Annotated[
+        list[Path] | None,
+        Option(
+            "--peer",
+            metavar="DIR",
+            help="An audit of the baseline's training from another seed. Repeatable.",
+        ),
+    ] = None,
+    sentences: Sentences = None,
+    files: RuleFiles = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--margin",
+            metavar="METRIC=VALUE",
+            help="Another margin for a metric, dependence, return or success; inf turns it "
+            "off. Repeatable.",
+        ),
+    ] = None,
+    out: options.OptionalOut = None,
+) -> None:
+    """Hold an audit to another. Exit with 1 on a regression, a shift or a rule not kept."""
+    from ces.auditing import gate
+
+    margins = {}
+    for assignment in assignments or []:
+        name, _, value = assignment.partition("=")
+        try:
+            margins[name.strip()] = float(value)
+        except ValueError:
+            raise InputError(f"--margin {assignment} must have the form METRIC=NUMBER") from None
+    rules: list[str | Path] = [*(sentences or []), *(files or [])]
+    comparison = gate.compare(
+        baseline, candidate, rules=rules, margins=margins, peers=peers or [], out=out
+    )
+    print(comparison)
+    if not comparison.passed:
         raise Exit(1)

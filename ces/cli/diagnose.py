@@ -10,7 +10,8 @@ from ces.cli import options
 
 def diagnose(
     agent: options.Agent,
-    env: options.Env = None,
+    *,
+    subject: options.SubjectOptions,
     seed: options.Seed = 0,
     reference: Annotated[
         str | None,
@@ -23,13 +24,8 @@ def diagnose(
     out: options.OptionalOut = None,
     budget: options.Budget = None,
     engine: options.Engine = None,
-    env_kwargs: options.EnvKwargs = None,
-    set_state: options.SetState = None,
-    names: options.Names = None,
     words: options.Words = None,
     group: options.Group = None,
-    statistics: options.Statistics = None,
-    trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Say when an episode went wrong, what would have saved it, and what keeps causing it."""
     from ces.api.diagnose import diagnose as run
@@ -39,11 +35,13 @@ def diagnose(
     if out is not None:
         require_room(out, "diagnosis")
     diagnosis = run(
-        **options.parse_subject(agent, env, env_kwargs, set_state, names, trust_pickle, statistics),
+        **subject.parse(agent),
         groups=options.groups_of(group),
         seed=seed,
         habits=habits,
-        reference=None if reference is None else options.parse_agent(reference, trust_pickle),
+        reference=None
+        if reference is None
+        else options.parse_agent(reference, subject.trust_pickle),
         budget=budget,
         engine=engine,
         words=words,

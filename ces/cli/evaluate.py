@@ -10,6 +10,7 @@ from ces.core.errors import InputError
 
 
 def evaluate(
+    *,
     explainers: Annotated[
         list[str] | None,
         Option("--explainer", metavar="MODULE:FUNCTION", help="Your explainer. Repeatable."),
@@ -45,34 +46,20 @@ def evaluate(
         str | None,
         Option("--agent", metavar="AGENT", help="Rank on this agent in place of the suite's."),
     ] = None,
-    env: options.Env = None,
-    env_kwargs: options.EnvKwargs = None,
-    set_state: options.SetState = None,
-    names: options.Names = None,
+    subject: options.SubjectOptions,
     state_groups: Annotated[
         list[str] | None,
         Option("--state-group", metavar="NAME=COLUMNS", help="With --agent: as explain's --group."),
     ] = None,
-    statistics: options.Statistics = None,
-    trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Rank your explainer among ours and the baselines, by how true its answers are."""
     from ces.api.evaluate import evaluate as run
 
     outsiders = {reference: options.import_object(reference) for reference in explainers or []}
-    subject: dict[str, Any] = {
-        "env": env,
-        "env_kwargs": env_kwargs,
-        "set_state": set_state,
-        "names": names,
-    }
-    if agent is not None:
-        subject = options.parse_subject(
-            agent, env, env_kwargs, set_state, names, trust_pickle, statistics
-        )
+    given = subject.parse(agent) | ({} if subject.env_kwargs else {"env_kwargs": None})
     choices: dict[str, Any] = {"groups": groups, "tracks": tracks, "only": only}
-    subject["state_groups"] = options.groups_of(state_groups)
-    board = run(outsiders, out=out, quick=quick, suite=suite, seed=seed, **choices, **subject)
+    choices["state_groups"] = options.groups_of(state_groups)
+    board = run(outsiders, out=out, quick=quick, suite=suite, seed=seed, **choices, **given)
     print(board)
     if out is not None:
         main = out / ("leaderboard.csv" if suite == 1 else "ranking.csv")

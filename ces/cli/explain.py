@@ -1,9 +1,9 @@
-"""`ces explain`."""
+"""`ces explain` and `ces demo`."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,37 +13,30 @@ from ces.core.errors import InputError
 
 def explain(
     agent: options.Agent,
-    env: options.Env = None,
+    *,
+    subject: options.SubjectOptions,
     seed: options.Seed = 0,
     out: options.OptionalOut = None,
     episode: Annotated[
         Path | None, Option(metavar="FILE", help="A stored episode, in place of --seed.")
     ] = None,
-    log: options.Log = None,
-    log_episode: options.LogEpisode = None,
-    states: options.States = None,
-    actions: options.Actions = None,
+    log: options.LogOptions,
+    log_episode: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Which of the log's episodes, from 0. Default: 0."),
+    ] = None,
     frames: Annotated[
         str | None,
         Option(metavar="A,B,C", help="Your own boundaries. 60,90,120 explains steps 60 to 120."),
     ] = None,
     budget: options.Budget = None,
-    preset: options.Preset = "faithful",
+    tuning: options.SettingsOptions,
     detail: options.Detail = "normal",
-    engine: options.Engine = None,
-    background: options.BackgroundSize = None,
-    background_seed: options.BackgroundSeed = None,
-    assignments: options.Assignments = None,
-    env_kwargs: options.EnvKwargs = None,
-    set_state: options.SetState = None,
-    names: options.Names = None,
     group: options.Group = None,
     words: options.Words = None,
-    statistics: options.Statistics = None,
-    trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Explain one episode: print its narrative, and write JSON, text, a comic strip and a page."""
-    settings = options.parse_settings(preset, engine, background, background_seed, assignments)
+    settings = tuning.parse()
     with nullcontext() if out is None else _drawing_beside():
         from ces.api.explain import explain as run
         from ces.api.storage import require_room, save
@@ -52,10 +45,9 @@ def explain(
         narrative.require_detail(detail)
         if out is not None:
             require_room(out, "explanation")
-        chosen, others = options.parse_episodes(episode, log, log_episode, states, actions)
-        given = agent, env, env_kwargs, set_state, names, trust_pickle, statistics
+        chosen, others = _episodes(episode, log, log_episode)
         explanation = run(
-            **options.parse_subject(*given),
+            **subject.parse(agent),
             seed=seed,
             episode=chosen,
             others=others,
@@ -70,6 +62,30 @@ def explain(
         if out is not None:
             save(explanation, out, detail=detail)
             print(f"Wrote {out / 'explanation'}.json, .txt, .png and .html", file=sys.stderr)
+
+
+def demo(out: options.OptionalOut = None, detail: options.Detail = "normal") -> None:
+    """Explain a landing by the released lunar lander. Needs no arguments."""
+    subject, log, tuning = options.SubjectOptions(), options.LogOptions(), options.SettingsOptions()
+    explain("lander-good", subject=subject, log=log, tuning=tuning, out=out, detail=detail)
+
+
+def _episodes(stored: Path | None, log: options.LogOptions, index: int | None) -> tuple[Any, Any]:
+    """The keywords episode and others of `ces.explain`, from --episode or from --log."""
+    from ces.core.progress import say
+    from ces.formats.episode import load_episode
+
+    if stored and log.log:
+        raise InputError("--episode and --log each name the episode; pass one of them")
+    if (episodes := log.parse()) is None:
+        if index is not None:
+            raise InputError("--log-episode goes with --log FILE")
+        return load_episode(stored) if stored else None, None
+    index, count = index or 0, f"{len(episodes)} episode(s)"
+    if index >= len(episodes):
+        raise InputError(f"--log-episode is {index}, and {log.log} has {count}, counted from 0")
+    say(f"Read {count} from {log.log}, and took number {index}, counted from 0")
+    return episodes[index], episodes
 
 
 def _drawing_beside() -> AbstractContextManager[None]:

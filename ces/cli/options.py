@@ -1,8 +1,10 @@
-"""Options that several commands share, and their parsing."""
+"""Options that several commands share. A dataclass here is a group of them, with its parsing."""
 
+import inspect
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -25,27 +27,6 @@ Agent = Annotated[
         "or MODULE:FUNCTION.",
     ),
 ]
-Env = Annotated[
-    str | None,
-    Option(
-        metavar="ID",
-        help="A Gymnasium id, or MODULE:FACTORY. Default: the env that the agent names.",
-    ),
-]
-EnvKwargs = Annotated[
-    str | None, Option(metavar="JSON", help="Arguments for the env, such as '{\"gravity\": -5}'.")
-]
-SetState = Annotated[
-    str | None,
-    Option(
-        metavar="MODULE:FUNCTION",
-        help="For an env that CES doesn't know: set_state(env.unwrapped, observation).",
-    ),
-]
-Names = Annotated[
-    str | None,
-    Option(metavar="A,B", help="With --set-state: names for the states, then the actions."),
-]
 Group = Annotated[
     list[str] | None,
     Option(
@@ -54,57 +35,137 @@ Group = Annotated[
         help="Observation columns, or states by name, that are one variable. Repeatable.",
     ),
 ]
-TrustPickle = Annotated[
-    bool,
-    Option(
-        "--trust-pickle", help="Load a custom policy class by running the code in the agent's file."
-    ),
-]
 Words = Annotated[Path | None, Option(metavar="FILE", help="Plain words for states and actions.")]
-Statistics = Annotated[
-    str | None,
-    Option(
-        metavar="FILE|none",
-        help="The agent's VecNormalize statistics, or none. Default: look beside the zip.",
-    ),
-]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The episode: env.reset(seed=N).")]
-Log = Annotated[
-    str | None,
-    Option(metavar="FILE", help="Take the episodes from a CSV or NPZ log, or a Minari dataset."),
-]
-LogEpisode = Annotated[
-    int | None, Option(min=0, metavar="N", help="Which of the log's episodes, from 0. Default: 0.")
-]
-States = Annotated[
-    str | None, Option(metavar="A,B", help="The log's columns of states, in the agent's order.")
-]
-Actions = Annotated[
-    str | None, Option(metavar="A,B", help="The log's columns of actions, in the agent's order.")
-]
 OptionalOut = Annotated[
     Path | None, Option(metavar="DIR", help="The folder to write to. Default: only print.")
 ]
 Detail = Annotated[
     str, Option(metavar="LEVEL", help="brief, normal or full. It changes only the rendering.")
 ]
-Preset = Annotated[
-    str, Option(metavar="NAME", help="faithful, or thesis for the published method.")
-]
 Engine = Annotated[
     str | None, Option(metavar="NAME", help="auto, compiled, or gymnasium for the stock simulator.")
 ]
-BackgroundSize = Annotated[
-    int | None, Option(metavar="N", help="Samples per intervention. The presets use 128.")
-]
-BackgroundSeed = Annotated[int | None, Option(metavar="N", help="Seed of the background draw.")]
 Budget = Annotated[
     int | None,
     Option(min=1, metavar="N", help="The most simulator steps to take. Default: the env's own."),
 ]
-Assignments = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
-]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it: each parameter that is a dataclass becomes its fields."""
+    own = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{key: given.pop(key) for key in members[name]})
+        command(**given)
+
+    flat = [p for name in own for p in members.get(name, {name: own[name]}).values()]
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run
+
+
+@dataclass(frozen=True)
+class SubjectOptions:
+    """How to open the agent and its env."""
+
+    env: Annotated[
+        str | None,
+        Option(
+            metavar="ID",
+            help="A Gymnasium id, or MODULE:FACTORY. Default: the env that the agent names.",
+        ),
+    ] = None
+    env_kwargs: Annotated[
+        str | None,
+        Option(metavar="JSON", help="Arguments for the env, such as '{\"gravity\": -5}'."),
+    ] = None
+    set_state: Annotated[
+        str | None,
+        Option(
+            metavar="MODULE:FUNCTION",
+            help="For an env that CES doesn't know: set_state(env.unwrapped, observation).",
+        ),
+    ] = None
+    names: Annotated[
+        str | None, Option(metavar="A,B", help="Names for the states, and then for the actions.")
+    ] = None
+    statistics: Annotated[
+        str | None,
+        Option(
+            metavar="FILE|none",
+            help="The agent's VecNormalize statistics, or none. Default: look beside the zip.",
+        ),
+    ] = None
+    trust_pickle: Annotated[
+        bool,
+        Option(
+            "--trust-pickle",
+            help="Load a custom policy class by running the code in the agent's file.",
+        ),
+    ] = False
+
+    def parse(self, agent: str | None) -> dict[str, Any]:
+        """The agent and these options, as keywords of `ces.explain`."""
+        return {
+            "env_kwargs": parse_kwargs(self.env_kwargs, "--env-kwargs"),
+            "set_state": import_object(self.set_state) if self.set_state else None,
+            "env": parse_env(self.env),
+            "agent": agent and parse_agent(agent, self.trust_pickle, self.statistics),
+            "names": [name.strip() for name in self.names.split(",")] if self.names else None,
+        }
+
+
+@dataclass(frozen=True)
+class SettingsOptions:
+    preset: Annotated[
+        str, Option(metavar="NAME", help="faithful, or thesis for the published method.")
+    ] = "faithful"
+    engine: Engine = None
+    background: Annotated[
+        int | None, Option(metavar="N", help="Samples per intervention. The presets use 128.")
+    ] = None
+    background_seed: Annotated[
+        int | None, Option(metavar="N", help="Seed of the background draw.")
+    ] = None
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+    ] = None
+
+    def parse(self) -> "Settings":
+        return parse_settings(**vars(self))
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    log: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="Take the episodes from a CSV or NPZ log, or a Minari dataset."
+        ),
+    ] = None
+    states: Annotated[
+        str | None, Option(metavar="A,B", help="The log's columns of states, in the agent's order.")
+    ] = None
+    actions: Annotated[
+        str | None,
+        Option(metavar="A,B", help="The log's columns of actions, in the agent's order."),
+    ] = None
+
+    def parse(self) -> "list[Episode] | None":
+        if self.log is None:
+            if any(vars(self).values()):
+                raise InputError("--states and --actions go with --log FILE")
+            return None
+        from ces.formats.logs import read_log
+
+        return read_log(self.log, states=self.states, actions=self.actions)
 
 
 def import_object(reference: str) -> Callable[..., Any]:
@@ -159,7 +220,7 @@ def parse_settings(
 
 
 def groups_of(group: list[str] | None) -> dict[str, list[int | str]] | None:
-    """``lidar=14-23`` takes both ends in. Commas part several columns, spans or names."""
+    """``lidar=14-23`` takes both ends in. Commas separate columns, spans or names."""
     groups: dict[str, list[int | str]] = {}
     for text in group or []:
         name, equals, listed = text.partition("=")
@@ -184,56 +245,19 @@ def parse_agent(agent: str, trust_pickle: bool, statistics: str | None = None) -
     return load_agent(agent, trust_pickle=trust_pickle, statistics=choice)
 
 
-def parse_episodes(
-    stored: Path | None, log: str | None, index: int | None, states: str | None, actions: str | None
-) -> "tuple[Episode | None, list[Episode] | None]":
-    """The keywords episode and others of `ces.explain`, from --episode or from --log."""
-    from ces.core.progress import say
-    from ces.formats.episode import load_episode
-
-    if log is None:
-        if index is not None or states or actions:
-            raise InputError("--log-episode, --states and --actions go with --log FILE")
-        return load_episode(stored) if stored else None, None
-    if stored:
-        raise InputError("--episode and --log each name the episode; pass one of them")
-    from ces.api.logs import read_log
-
-    episodes, index = read_log(log, states=states, actions=actions), index or 0
-    if index >= len(episodes):
-        raise InputError(
-            f"--log-episode is {index}, and {log} has {len(episodes)} episode(s), counted from 0"
-        )
-    say(f"Read {len(episodes)} episode(s) from {log}, and took number {index}, counted from 0")
-    return episodes[index], episodes
+def parse_env(env: str | None) -> Any:
+    if env is None or ":" not in env:
+        return env
+    _search_current_folder()
+    # Gymnasium reads "module:Name-v0" as an id that the module registers.
+    return import_object(env) if env.partition(":")[2].isidentifier() else env
 
 
-def parse_subject(
-    agent: str,
-    env: str | None,
-    env_kwargs: str | None,
-    set_state: str | None,
-    names: str | None,
-    trust_pickle: bool,
-    statistics: str | None = None,
-) -> dict[str, Any]:
-    """The keywords agent, env, env_kwargs, set_state and names, as `ces.explain` takes them."""
+def parse_kwargs(text: str | None, flag: str) -> dict[str, Any]:
     try:
-        kwargs = json.loads(env_kwargs or "{}")
+        kwargs = json.loads(text or "{}")
     except json.JSONDecodeError as error:
-        raise InputError(f"--env-kwargs is not JSON ({error}); put keys in double quotes") from None
+        raise InputError(f"{flag} is not JSON ({error}); put keys in double quotes") from None
     if not isinstance(kwargs, dict):
-        raise InputError("--env-kwargs must be a JSON object, such as '{\"gravity\": -5}'")
-    setter = import_object(set_state) if set_state else None
-    source: Any = env
-    if env and ":" in env:
-        # Gymnasium reads "module:Name-v0" as an id that the module registers.
-        _search_current_folder()
-        source = import_object(env) if env.partition(":")[2].isidentifier() else env
-    return {
-        "agent": parse_agent(agent, trust_pickle, statistics),
-        "env": source,
-        "env_kwargs": kwargs,
-        "set_state": setter,
-        "names": [name.strip() for name in names.split(",")] if names else None,
-    }
+        raise InputError(f"{flag} must be a JSON object, such as '{{\"gravity\": -5}}'")
+    return kwargs

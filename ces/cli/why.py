@@ -11,8 +11,9 @@ from ces.cli import options
 
 def why(
     agent: options.Agent,
+    *,
     step: Annotated[int, Option(metavar="T", help="The decision, counted from 0.")],
-    env: options.Env = None,
+    subject: options.SubjectOptions,
     seed: options.Seed = 0,
     foil: Annotated[
         str | None,
@@ -39,12 +40,7 @@ def why(
     ] = "auto",
     horizon: Annotated[int, Option(metavar="N", help="Steps to follow the chain for.")] = 10,
     transitions: Annotated[int, Option(metavar="N", help="Steps to learn from.")] = 5000,
-    env_kwargs: options.EnvKwargs = None,
-    set_state: options.SetState = None,
-    names: options.Names = None,
     group: options.Group = None,
-    statistics: options.Statistics = None,
-    trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Say why the agent took one action and not another, checked against the simulator."""
     from ces.api.why import why as ask
@@ -53,7 +49,7 @@ def why(
     if out is not None:
         require_output(out, "why", [f"why.{kind}" for kind in ("json", "txt", "png", "yaml")])
     answer = ask(
-        **options.parse_subject(agent, env, env_kwargs, set_state, names, trust_pickle, statistics),
+        **subject.parse(agent),
         groups=options.groups_of(group),
         step=step,
         foil=foil,

@@ -29,8 +29,11 @@ _FIELDS = ("frame", "source", "target", "score")
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """Causes run from states to actions. Parents run from states, then actions, to states."""
+class EdgeScores:
+    """The edges of one kind.
+
+    Causes run from states to actions. Parents run from states, then actions, to states.
+    """
 
     scores: np.ndarray
     """(frames, targets, sources), NaN for an edge that the method did not list."""
@@ -40,7 +43,7 @@ class Side:
     """(frames, targets)."""
 
     @classmethod
-    def listing(cls, scores: np.ndarray) -> "Side":
+    def listing(cls, scores: np.ndarray) -> "EdgeScores":
         listed = ~np.isnan(scores)
         return cls(scores, listed, listed.any(axis=2))
 
@@ -50,12 +53,12 @@ class Side:
             yield frame, target, self.chosen[frame, target]
 
     def ranks(self) -> np.ndarray:
-        """(frames, targets, sources): 0 for each node's best source. Fixed lots break ties."""
-        lots = generator("ties").random(self.scores.shape)
-        order = np.lexsort((lots, -np.nan_to_num(self.scores, nan=-np.inf)), axis=2)
+        """(frames, targets, sources): 0 for each node's best source. Fixed draws break ties."""
+        tie_breakers = generator("ties").random(self.scores.shape)
+        order = np.lexsort((tie_breakers, -np.nan_to_num(self.scores, nan=-np.inf)), axis=2)
         return order.argsort(axis=2)
 
-    def cut(self, like: "Side", size: int | None = None) -> "Side":
+    def cut(self, like: "EdgeScores", size: int | None = None) -> "EdgeScores":
         """The best edges of the nodes that `like` examined: as many as it has there, or `size`.
 
         A node that the method skipped stays examined and empty, so skipping hard ones can't pay.
@@ -64,10 +67,10 @@ class Side:
             return self
         sizes = like.chosen.sum(axis=2) if size is None else size * like.examined
         kept = (self.ranks() < sizes[..., None]) & ~np.isnan(self.scores)
-        return Side(self.scores, kept, like.examined)
+        return EdgeScores(self.scores, kept, like.examined)
 
 
-Answer = dict[Kind, Side]
+Answer = dict[Kind, EdgeScores]
 
 
 def cut(answer: Answer, like: Answer, size: int | None = None) -> Answer:
@@ -77,11 +80,11 @@ def cut(answer: Answer, like: Answer, size: int | None = None) -> Answer:
 def smaller(a: Answer, b: Answer) -> Answer:
     """Sizes to `cut` both to: at each node, that of the answer with fewer sources there."""
 
-    def side(a: Side, b: Side) -> Side:
+    def of_kind(a: EdgeScores, b: EdgeScores) -> EdgeScores:
         fewer = a.chosen.sum(axis=2, keepdims=True) <= b.chosen.sum(axis=2, keepdims=True)
-        return Side(a.scores, np.where(fewer, a.chosen, b.chosen), a.examined & b.examined)
+        return EdgeScores(a.scores, np.where(fewer, a.chosen, b.chosen), a.examined & b.examined)
 
-    return {kind: side(a[kind], b[kind]) for kind in KINDS}
+    return {kind: of_kind(a[kind], b[kind]) for kind in KINDS}
 
 
 def read_edges(
@@ -96,7 +99,7 @@ def read_edges(
     A preset, which also says what it chose, returns a finished `Answer`. Edges of other
     `kinds` are passed over.
     """
-    if isinstance(edges, dict) and isinstance(edges.get("cause"), Side):
+    if isinstance(edges, dict) and isinstance(edges.get("cause"), EdgeScores):
         return edges
     if not isinstance(edges, Iterable) or isinstance(edges, str | bytes | Mapping):
         raise InputError(
@@ -124,8 +127,8 @@ def read_edges(
         scores[place] = score
     count = len(states)
     return {
-        "cause": Side.listing(scores[:, count:, :count]),
-        "parent": Side.listing(scores[:, :count]),
+        "cause": EdgeScores.listing(scores[:, count:, :count]),
+        "parent": EdgeScores.listing(scores[:, :count]),
     }
 
 

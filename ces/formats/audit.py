@@ -29,8 +29,8 @@ class Rescued(Record):
     total_reward: float = Field(alias="return")
 
 
-class Run(Record):
-    """The fields with a default came with format 2."""
+class EpisodeAudit(Record):
+    """What an audit found in one episode. Format 1 lacks the fields that have a default."""
 
     seed: int
     total_reward: float = Field(alias="return")
@@ -77,7 +77,7 @@ class Audit(Record):
     words: dict[str, Words] = {}
     rules: list[str] = []
     habits: HabitFindings | None = None
-    runs: list[Run] = Field(min_length=1)
+    runs: list[EpisodeAudit] = Field(min_length=1)
 
     @property
     def seeds(self) -> list[int]:

@@ -1,16 +1,14 @@
 """An explanation as JSON, with its pictures beside it."""
 
-import json
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
-from ces.core.errors import InputError, refusal
+from ces.core.errors import InputError
 from ces.core.hashing import content_hash
 from ces.core.records.explanation import FORMAT, Explanation
-from ces.formats.files import pack_arrays, read_arrays, read_file, require_format
-from ces.formats.sealed import seal
+from ces.formats.files import pack_arrays, read_arrays
+from ces.formats.sealed import seal, unseal
 
 PICTURES_FORMAT = 1
 
@@ -26,24 +24,9 @@ def explanation_files(explanation: Explanation, path: Path) -> dict[Path, bytes 
 
 
 def load_explanation(path: Path) -> Explanation:
-    content = read_file(path)
-    try:
-        data = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not an explanation's JSON ({error})") from None
-    require_format(path, data.get("format") if isinstance(data, dict) else None, FORMAT)
-    checksum = data.pop("checksum", None)
-    try:
-        explanation = Explanation.model_validate({**data, "pictures": {}})
-    except ValidationError as error:
-        raise refusal(f"{path} is not a sound explanation", error) from None
-    if checksum not in (None, content_hash(data)):
-        raise InputError(
-            f"{path} has been altered since it was written; "
-            'if you edited it on purpose, delete its "checksum" key'
-        )
+    explanation = unseal(path, Explanation, FORMAT, "write it again", editable=True)
     if not (beside := pictures_path(path)).exists():
-        return explanation
+        return explanation.model_copy(update={"pictures": {}})
     header, arrays = read_arrays(beside, "pictures", PICTURES_FORMAT)
     if header.get("trajectory") != _trajectory_hash(explanation) or not "".join(arrays).isdecimal():
         raise InputError(f"{beside} shows another episode than {path}; remove it")

@@ -25,12 +25,13 @@ Files = Mapping[str, bytes | str]
 
 
 class Output:
-    """One run's files. After each write, no file of an earlier run is left, unless recalled."""
+    """One run's files. After each write, no file of an earlier run is left, unless retained."""
 
     def __init__(self, path: Path, kind: str) -> None:
         self.path, self.kind = path, kind
         self._ledger = path / f".ces-{kind}"
-        self._pieces = f".ces-{kind}-pieces/"
+        self.pieces = f".ces-{kind}-pieces/"
+        """The hidden folder of the `Journal`."""
         self._drafts = f".ces-{kind}-draft-"
         self._listed = _read_ledger(self._ledger)
         self._unlisted = set() if self._listed else recognise(path, kind)
@@ -39,7 +40,7 @@ class Output:
     def require_free(self, names: Iterable[str]) -> None:
         """Refuse if writing these would overwrite a file that we didn't write."""
         new = sorted(set(names) - self._ours)
-        paths = [self.path / name for name in new if not name.startswith(self._pieces)]
+        paths = [self.path / name for name in new if not name.startswith(self.pieces)]
         for folder in {path.parent for path in paths}:
             require_writable(folder)
         if taken := [str(path) for path in paths if os.path.lexists(path)]:
@@ -54,7 +55,7 @@ class Output:
         with writing(self.path):
             stale = self._ours - self._current - files.keys()
             for name in sorted(self._listed.keys() & {*stale, *files}):
-                self._rescue_edits(name)
+                self._keep_if_edited(name)
             # The ledger goes first, so that a kill never leaves a file of ours unlisted.
             listed = self._listed | {name: _checksum(self._read(name)) for name in self._unlisted}
             listed |= {name: _checksum(content) for name, content in files.items()}
@@ -69,53 +70,45 @@ class Output:
             self._current |= files.keys()
             self._remove(stale)
 
-    def keep(self, piece: str, key: str, data: Any, files: Files | None = None) -> None:
-        """Store a finished piece of long work: JSON `data`, and the files that go with it.
-
-        `key` is a hash of all that decides the piece.
-        """
-        files = files or {}
-        record = json.dumps({"key": key, "files": sorted(files), "data": data})
-        self.write({**files, self._piece_file(piece): record})
+    def keep(self, piece: str, key: str, data: Any) -> None:
+        record = json.dumps({"key": key, "files": [], "data": data})
+        self.write({self.pieces + content_hash(piece)[:16]: record})
 
     def recall(self, piece: str, key: str) -> Any:
-        """The data kept under this key, or None. Recall every piece before the first write."""
-        name = self._piece_file(piece)
-        if not self._intact(name):
+        if not self.is_intact(name := self.pieces + content_hash(piece)[:16]):
             return None
         record = json.loads(self._read(name))
-        if record["key"] != key or not all(map(self._intact, record["files"])):
-            return None
-        self._current |= {name, *record["files"]}
-        return record["data"]
+        return record["data"] if record["key"] == key and self.retain([name]) else None
 
-    def start_over(self) -> None:
-        """Give up what was recalled. The next write removes it."""
-        self._current.clear()
+    def retain(self, names: Iterable[str]) -> bool:
+        """Count these files of an earlier run as this run's, if they are all as they were written.
 
-    def drop_pieces(self) -> None:
-        """Let the next write remove the pieces' records, so that no later run resumes from them."""
-        self._current = {name for name in self._current if not name.startswith(self._pieces)}
+        Call it before the first write, which removes what was not retained.
+        """
+        if intact := all(map(self.is_intact, names := set(names))):
+            self._current |= names
+        return intact
+
+    def release(self, prefix: str = "") -> None:
+        """Let the next write remove this run's files whose names start with `prefix`."""
+        self._current = {name for name in self._current if not name.startswith(prefix)}
 
     @property
     def _ours(self) -> set[str]:
         return self._listed.keys() | self._unlisted
 
-    def _piece_file(self, piece: str) -> str:
-        return self._pieces + content_hash(piece)[:16]
-
     def _read(self, name: str) -> bytes:
         return (self.path / name).read_bytes()
 
-    def _intact(self, name: str) -> bool:
+    def is_intact(self, name: str) -> bool:
         try:
             return self._listed.get(name) == _checksum(self._read(name))
         except OSError:
             return False
 
-    def _rescue_edits(self, name: str) -> None:
+    def _keep_if_edited(self, name: str) -> None:
         path = self.path / name
-        if os.path.lexists(path) and not name.startswith(self._pieces) and not self._intact(name):
+        if os.path.lexists(path) and not name.startswith(self.pieces) and not self.is_intact(name):
             spares = (Path(f"{path}.edited{n if n > 1 else ''}") for n in count(1))
             spare = path.rename(next(spare for spare in spares if not os.path.lexists(spare)))
             notify(f"{path} was changed after CES wrote it, so it is kept as {spare.name}")
@@ -130,7 +123,7 @@ class Output:
 
     def _sweep(self) -> None:
         """Remove the half-written files of a run that was killed."""
-        folders = {self.path, self.path / self._pieces}
+        folders = {self.path, self.path / self.pieces}
         for folder in folders | {(self.path / name).parent for name in self._ours}:
             for draft in folder.glob(f"{self._drafts}*"):
                 draft.unlink(missing_ok=True)
@@ -203,7 +196,7 @@ def _ledger_text(listed: Mapping[str, str]) -> str:
 
 
 def _read_ledger(path: Path) -> dict[str, str]:
-    """A missing or damaged ledger vouches for nothing, and none for a file outside its folder."""
+    """Name -> checksum. A damaged ledger is empty, and names outside the folder are dropped."""
     try:
         ledger = json.loads(path.read_bytes())
         found, files = ledger["format"], dict(ledger["files"])

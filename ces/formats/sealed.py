@@ -24,15 +24,20 @@ def read_json(path: Path, remedy: str) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
-def unseal(path: Path, model: type[R], newest: int, remedy: str) -> R:
-    data = read_json(path, remedy)
+def unseal(path: Path, model: type[R], newest: int, remedy: str, *, editable: bool = False) -> R:
+    """Read what `seal` wrote. A user may edit an `editable` file, and delete its checksum."""
+    data, kind = read_json(path, remedy), model.__name__.lower()
     require_format(path, data.get("format"), newest)
-    if data.pop("checksum", None) != content_hash(data):
-        raise InputError(f"{path} has been altered since it was written; {remedy}")
+    checksum = data.pop("checksum", None)
     try:
-        return model.model_validate(data)
+        record = model.model_validate(data)
     except ValidationError as error:
-        raise refusal(f"{path} is no {model.__name__.lower()}", error) from None
+        raise refusal(f"{path} is not a sound {kind}", error) from None
+    if checksum != content_hash(data) and not (editable and checksum is None):
+        if editable:
+            remedy = 'if you edited it on purpose, delete its "checksum" key'
+        raise InputError(f"{path} has been altered since it was written; {remedy}")
+    return record
 
 
 def seal(record: Record, listed: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ces.core.edges import KINDS, Kind, Side
+from ces.core.edges import KINDS, EdgeScores, Kind
 from ces.core.errors import InputError
 from ces.core.variables import names_of
 from ces.games.evidence import sufficiency
@@ -45,7 +45,7 @@ def recovery(judge: Judge, entries: Sequence[Entry]) -> list[Readings]:
 
 def _recovered(
     kind: Kind,
-    side: Side,
+    side: EdgeScores,
     possible: np.ndarray,
     needed: np.ndarray,
     spans: Sequence[tuple[int, int]],

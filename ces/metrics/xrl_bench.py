@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ces.core.edges import Side
+from ces.core.edges import EdgeScores
 from ces.core.seeds import generator
 from ces.core.variables import Variable, mix
 from ces.metrics.reference import Entry, Judge, Readings, each, tally
@@ -65,7 +65,7 @@ def _chosen_score(judge: Judge, states: np.ndarray, taken: np.ndarray) -> np.nda
     return np.asarray(values, float)[np.arange(len(states)), taken]
 
 
-def _instabilities(judge: Judge, entry: Entry, side: Side) -> list[float]:
+def _instabilities(judge: Judge, entry: Entry, side: EdgeScores) -> list[float]:
     """For each frame, the largest (‖e − e′‖ / ‖e‖) / (‖x − x′‖ / ‖x‖), x being standardised."""
     spread = np.where(judge.pool.state_spread > 0, judge.pool.state_spread, np.inf)
     states = judge.episode.states[:, : len(spread)] / spread

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ces
-from ces.auditing.gate.margins import MARGINS
+from ces.auditing.changes import MARGINS
 from ces.benchmark.subjects import heuristic, specimen
 from ces.core.records.explanation import Edge
 from ces.envs.builtin.lander import Lander

@@ -1,6 +1,6 @@
 import pytest
 
-from ces.cli.options import parse_settings, parse_subject
+from ces.cli.options import SubjectOptions, parse_settings
 from ces.core.errors import InputError
 
 
@@ -26,7 +26,7 @@ def test_any_unknown_key_is_bad_input(key):
 
 def test_statistics_reach_the_agent():
     def subject(agent, statistics):
-        return parse_subject(agent, None, None, None, None, False, statistics)["agent"]
+        return SubjectOptions(statistics=statistics).parse(agent)["agent"]
 
     assert subject("pendulum-good", "none").normaliser is None
     with pytest.raises(InputError, match=r"cannot read absent\.pkl"):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ces import InputError
 from ces.core.errors import Notice
 from ces.formats.folder import open_output, require_output, write_output
+from ces.formats.journal import Journal
 
 FIXTURES = Path(__file__).parent / "fixtures"
 pytestmark = pytest.mark.filterwarnings("error::ces.core.errors.Notice")
@@ -92,11 +93,10 @@ def test_a_ledger_cannot_name_a_file_outside_its_folder(tmp_path):
 def test_pieces_come_back_only_under_their_key_and_with_their_files(tmp_path):
     with open_output(tmp_path, "test") as output:
         for piece in "abc":
-            output.keep(piece, "key", [piece], {piece: "text"})
+            Journal(output, {piece: "key"}).keep(piece, [piece], {piece: "text"})
     (tmp_path / "c").unlink()
     with open_output(tmp_path, "test") as output:
-        found = [output.recall("a", "key"), output.recall("b", "other"), output.recall("c", "key")]
-        assert found == [["a"], None, None]
+        assert Journal(output, {"a": "key", "b": "other", "c": "key"}).kept == {"a": ["a"]}
         output.write({"total": ""})
     assert visible(tmp_path) == {"a": "text", "total": ""}
 

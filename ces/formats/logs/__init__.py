@@ -1,1 +1,68 @@
-"""Users' logs of episodes, as they really save them."""
+"""`ces.read_log`. Every source becomes a `Table` of columns, and that becomes episodes."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ces.core.episode import Episode
+from ces.core.errors import InputError
+from ces.formats.logs.arrays import SUFFIXES, of_arrays, of_frame, read_numpy
+from ces.formats.logs.datasets import of_dataset, open_dataset
+from ces.formats.logs.episodes import to_episodes
+from ces.formats.logs.tables import read_text
+
+
+def read_log(
+    source: Any, *, states: Sequence[str] | None = None, actions: Sequence[str] | None = None
+) -> list[Episode]:
+    """Read logged episodes, to explain with ``ces.explain(agent, episode=…, others=…)``.
+
+    Args:
+        source: A CSV, TSV or NPZ file; a pandas DataFrame; a mapping of arrays, as D4RL gives; or
+            a local Minari dataset, its folder or its id.
+        states: The columns that the agent observes, in the order in which it takes them. An
+            array's name stands for all its columns. By default, those named like ``observations``.
+        actions: The columns of its actions, likewise. By default, those named like ``actions``.
+
+    Episodes, rewards and seeds are found by their columns' names; docs/logs.md lists them.
+    """
+    wanted = _names(states, "states"), _names(actions, "actions")
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.suffix.lower() in SUFFIXES:
+            return to_episodes(read_numpy(path), *wanted)
+        if path.is_file() or not (path.is_dir() or re.search(r"-v\d+$", path.name)):
+            return to_episodes(read_text(path, [*wanted[0], *wanted[1]]), *wanted)
+        source = open_dataset(os.fspath(source))
+    if hasattr(source, "iterate_episodes"):
+        return to_episodes(of_dataset(source), *wanted, *_env_of(source.env_spec))
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return to_episodes(of_frame(source), *wanted)
+    if isinstance(source, Mapping):
+        arrays = {str(name): np.asarray(array) for name, array in source.items()}
+        return to_episodes(of_arrays("the log", arrays), *wanted)
+    raise InputError(
+        f"a {type(source).__name__} is no log; pass a file's path, a DataFrame, a mapping of "
+        "arrays or a Minari dataset"
+    )
+
+
+def _names(given: Sequence[str] | None, keyword: str) -> list[str]:
+    if given is None or isinstance(given, str):
+        given = given.split(",") if given else []
+    try:
+        return [str(name).strip() for name in given]
+    except TypeError:
+        raise InputError(f"{keyword} must list the names of columns, not {given!r}") from None
+
+
+def _env_of(spec: Any) -> tuple[str, dict[str, Any]]:
+    """The id and the arguments that a dataset was recorded with, if those say it all."""
+    if spec is None or spec.additional_wrappers:
+        return "", {}
+    kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
+    return spec.id, kwargs

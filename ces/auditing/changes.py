@@ -1,17 +1,82 @@
-"""Paired changes from a baseline to a candidate: in outcomes, in metrics and in dependences."""
+"""Paired changes from a baseline to a candidate, and whether each is large enough to fail."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ces.auditing.gate.peers import Standing, standing
 from ces.auditing.meanings import scores_of, unreadable
+from ces.core.errors import InputError
 from ces.formats.audit import Audit
 from ces.metrics.catalogue import METRICS
 from ces.metrics.statistics import bootstrap, paired
+
+# Name -> the margin, and the margin between two runs of the thesis's sampler. Its choices scatter
+# several times as widely from one background to the next as those of the exact solvers.
+MARGINS = {
+    "dependence": (0.25, 0.25),
+    "reliance": (0.03, 0.03),
+    # An env's returns have no scale that we know, so only a user or peers can set these.
+    "return": (math.inf, math.inf),
+    "success": (math.inf, math.inf),
+    "replay_error": (0.03, 0.1),
+    "cause_precision": (0.1, 0.2),
+    "cause_recall": (0.1, 0.2),
+    "parent_precision": (0.1, 0.2),
+    "parent_recall": (0.1, 0.2),
+    "cause_sufficiency": (0.07, 0.2),
+    "parent_sufficiency": (0.07, 0.2),
+    "cause_necessity": (0.1, 0.2),
+    "parent_necessity": (0.1, 0.2),
+    "boundary_f1": (0.1, 0.1),
+    "fault_detection": (0.1, 0.5),
+    "false_alarm": (0.1, 0.5),
+    "stability": (0.15, 0.3),
+    "shap_top1": (0.15, 0.3),
+    "effect_validity": (0.15, 0.3),
+    "effect_agreement": (0.15, 0.3),
+    "actions_explained": (0.2, 0.2),
+    "boundary_stability": (0.2, 0.2),
+    "fidelity": (0.25, 1.0),
+    "frame_fidelity": (0.25, 1.0),
+    # Naming every input would max out sufficiency, so the gate minds growth too.
+    "cause_size": (0.75, 0.75),
+    "parent_size": (0.75, 0.75),
+}
+
+
+def resolve_margins(given: Mapping[str, float], *, sampled: bool) -> dict[str, float]:
+    """A user may also give a margin to a metric that has none."""
+    for name, margin in given.items():
+        if name not in MARGINS and not (name in METRICS and METRICS[name].better):
+            raise InputError(f"{name!r} has no margin; choose from {', '.join(MARGINS)}")
+        if not isinstance(margin, int | float) or math.isnan(margin) or margin < 0:
+            raise InputError(f"the margin of {name} must be a number, 0 or more, not {margin!r}")
+    return {**{name: pair[sampled] for name, pair in MARGINS.items()}, **given}
+
+
+ENOUGH_PEERS = 3
+Standing = Literal["usual", "unclear", "unusual"]
+
+
+def standing(
+    candidate: float, trusted: Sequence[float], direction: float, margin: float, gap: float = 0.0
+) -> Standing:
+    """Where a value that moved in `direction` (+1 or −1) lies beside the trusted agents' values.
+
+    Those are the baseline and its peers, and show what retraining does anyway. A value
+    is usual within `margin` of their range. It is unusual if it lies further outside than they lie
+    apart, or than `gap`. Between the two, it is unclear unless there are enough peers.
+    """
+    outside = min(direction * (candidate - value) for value in trusted)
+    if outside <= margin:
+        return "usual"
+    if outside > max(gap, max(trusted) - min(trusted)):
+        return "unusual"
+    return "usual" if len(trusted) > ENOUGH_PEERS else "unclear"
+
 
 _RETRAINING = 0.25
 """Beside peers, how far success may fall below the worst of them, and the return as a share."""
@@ -99,15 +164,16 @@ def shifts(
 ) -> list[Change]:
     """Every dependence that moved past the margin, largest first.
 
-    A cause that barely pays its price comes and goes with the background, in all episodes at once,
-    so no interval over episodes rules that out. The agent's own reliance must have moved too.
+    A cause that is barely strong enough to be named comes and goes with the background, in all
+    episodes at once, so no interval over episodes rules that out. So a shift fails only if the
+    agent's own reliance has moved too.
     """
-    leans, *trusted = (audit.reliance.mean(axis=0) for audit in (new, old, *peers))
+    relied, *trusted = (audit.reliance.mean(axis=0) for audit in (new, old, *peers))
     # Two or three agents say little about one dependence, but much about how far any may move.
     gap = float(np.ptp(trusted, axis=0).max())
     margin, moves, found = margins["dependence"], new.dependence - old.dependence, []
     for a, s in np.argwhere(np.abs(moves.mean(axis=0)) > margin):
-        moved, after = bootstrap(moves[:, a, s]), float(leans[a, s])
+        moved, after = bootstrap(moves[:, a, s]), float(relied[a, s])
         usual, direction = [float(values[a, s]) for values in trusted], np.sign(moved.value)
         confirmed = direction * (after - usual[0]) > margins["reliance"]
         failed, place = bool(confirmed and (moved.low > 0 or moved.high < 0)), None
