@@ -22,8 +22,7 @@ from ces.engines import open_access
 from ces.explainers.diagnosis import find_habits
 from ces.explainers.episodic import solve
 from ces.formats.audit import Audit, EpisodeAudit, Rescued
-from ces.games.posing import BACKGROUND_SHARE, budget_for, pose
-from ces.games.problem import Problem
+from ces.games.problem import BACKGROUND_SHARE, Problem, budget_for, build_problem
 from ces.metrics import catalogue
 from ces.metrics.reference import Judge
 from ces.metrics.truth import Known
@@ -88,7 +87,7 @@ class Examiner:
         # An audit reports only the rescue of a diagnosis, and a success needs no rescue.
         diagnose = self.settings.diagnose and not subject.adapter.outcome(episode)[1]
         settings = self.settings.replace(budget=self.settings.budget and share, diagnose=diagnose)
-        problem = pose(
+        problem = build_problem(
             subject, settings=settings, episode=episode, background=background, budget=budget
         )
         explanation = solve(problem, budget=budget, words=self.words)

@@ -11,11 +11,11 @@ from typing import Any
 
 from ces.auditing.episodes import Examined, Examiner
 from ces.core.episode import Episode
+from ces.core.features import mix
 from ces.core.hashing import code_hash, content_hash
 from ces.core.progress import say
 from ces.core.records.explanation import Explanation
 from ces.core.seeds import generator
-from ces.core.variables import mix
 from ces.formats.audit import EpisodeAudit
 from ces.formats.explanation import explanation_json, load_explanation
 from ces.formats.folder import Files, Output

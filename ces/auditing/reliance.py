@@ -6,9 +6,10 @@ import numpy as np
 
 from ces.agents.policy import Policy
 from ces.core.episode import Background, Episode
-from ces.core.variables import Variable, column_owners, encode_all, mix
-from ces.games.evidence import sufficiency
+from ces.core.features import column_owners, encode_all, mix
+from ces.core.variables import Variable
 from ces.games.policy import PolicyGame
+from ces.games.values import sufficiency
 
 _STEPS = 24
 

@@ -16,9 +16,8 @@ from ces.core.records.coverage import Omission
 from ces.core.records.explanation import Explanation
 from ces.explainers.episodic import choose_edges
 from ces.explainers.episodic.plan import Part, make_plan
-from ces.games.posing import cut_frames
-from ces.games.problem import Problem
-from ces.games.returns import HORIZON, REPEATS, last_step
+from ces.games.problem import Problem, cut_frames, last_step
+from ces.games.rollouts import HORIZON, REPEATS
 from ces.metrics import Row, measure, require_measures
 from ces.metrics.catalogue import METRICS
 from ces.metrics.reference import RULE, Entry, Judge, fresh_pool

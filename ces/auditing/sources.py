@@ -13,7 +13,7 @@ from ces.core.episode import Background, Episode
 from ces.core.errors import InputError
 from ces.core.records.coverage import Omission
 from ces.metrics.reference import fresh_pool
-from ces.sampling.logged import Opening
+from ces.sampling.logged import OpenedLog
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import Subject
 
@@ -71,7 +71,7 @@ class LoggedEpisodes:
 
     is_cacheable = False
 
-    def __init__(self, log: Sequence[Episode], opening: Callable[..., Opening]) -> None:
+    def __init__(self, log: Sequence[Episode], opening: Callable[..., OpenedLog]) -> None:
         self._log, self._opening = log, opening
         self._first = opening(episode=log[0], others=log[1::2])
         self.subject, self.namesake = self._first.subject, self._first.namesake

@@ -10,29 +10,25 @@ from typing import Any
 import cloudpickle
 
 from ces.core.hashing import code_hash, content_hash
+from ces.formats import journal
 from ces.formats.folder import Output
 
 _FINISHED = "runs finished"
 
 
-class Journal:
-    """Without a folder it keeps nothing."""
-
+class Journal(journal.Journal):
     def __init__(self, output: Output | None = None, pieces: Iterable[object] = ()) -> None:
-        self._output, self._kept = output, {}
-        if output:
-            names = [_FINISHED, *map(str, pieces)]
-            self._kept = {name: output.recall(name, code_hash()) for name in names}
+        super().__init__(output, dict.fromkeys([_FINISHED, *map(str, pieces)], code_hash()))
 
     def __len__(self) -> int:
-        return sum(data is not None for name, data in self._kept.items() if name != _FINISHED)
+        return len(self.kept.keys() - {_FINISHED})
 
     def recall(self, piece: object) -> dict[str, Any]:
-        return dict(self._kept.get(str(piece)) or {})
+        return dict(self.kept.get(str(piece)) or {})
 
-    def keep(self, piece: object, data: dict[str, Any]) -> None:
-        if self._output:
-            self._output.keep(str(piece), code_hash(), data)
+    def keep(self, piece: object, data: Any, files: Any = None) -> None:
+        if self.output:
+            super().keep(str(piece), data)
 
     def mark(self, *things: Any) -> str:
         """A name for the user's code and data, under which their results are kept.
@@ -40,8 +36,8 @@ class Journal:
         No hash sees all that a function depends on. So a mark lasts only until a run finishes: a
         killed run resumes, and a repeated one calls the user's code again.
         """
-        parts: list[Any] = [self._kept.get(_FINISHED)]
-        for thing in things if self._output else ():
+        parts: list[Any] = [self.kept.get(_FINISHED)]
+        for thing in things if self.output else ():
             try:
                 parts.append(cloudpickle.dumps(thing))
             except Exception:  # what can't be pickled can't be known again

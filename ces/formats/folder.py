@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -69,16 +68,6 @@ class Output:
             self._listed, self._unlisted = listed, set()
             self._current |= files.keys()
             self._remove(stale)
-
-    def keep(self, piece: str, key: str, data: Any) -> None:
-        record = json.dumps({"key": key, "files": [], "data": data})
-        self.write({self.pieces + content_hash(piece)[:16]: record})
-
-    def recall(self, piece: str, key: str) -> Any:
-        if not self.is_intact(name := self.pieces + content_hash(piece)[:16]):
-            return None
-        record = json.loads(self._read(name))
-        return record["data"] if record["key"] == key and self.retain([name]) else None
 
     def retain(self, names: Iterable[str]) -> bool:
         """Count these files of an earlier run as this run's, if they are all as they were written.

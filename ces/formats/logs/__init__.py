@@ -10,10 +10,16 @@ import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import InputError
-from ces.formats.logs.arrays import SUFFIXES, of_arrays, of_frame, read_numpy
-from ces.formats.logs.datasets import of_dataset, open_dataset
+from ces.formats.logs.arrays import (
+    SUFFIXES,
+    of_arrays,
+    of_dataset,
+    of_frame,
+    open_dataset,
+    read_numpy,
+)
 from ces.formats.logs.episodes import to_episodes
-from ces.formats.logs.tables import read_text
+from ces.formats.logs.text import read_text
 
 
 def read_log(

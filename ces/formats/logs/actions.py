@@ -12,7 +12,7 @@ from ces.core.variables import Variable
 from ces.formats.logs.arrays import SUFFIXES, read_numpy
 from ces.formats.logs.columns import Column, Table
 from ces.formats.logs.resets import MARKS, episode_numbers
-from ces.formats.logs.tables import MAX_ROWS, read_text, too_long
+from ces.formats.logs.text import MAX_ROWS, read_text, too_long
 
 MAX_COLUMNS = 64
 _TIME = re.compile(r"\d+[-:/.]\d+[-:/.]\d+.*|\d+:\d+([.,]\d+)?")

@@ -1,4 +1,4 @@
-"""The way in for logged episodes: a Subject that needs no env, and rises if one replays the log."""
+"""Open a Subject for logged episodes. It has an env only if one is named and replays the log."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,15 +16,19 @@ from ces.core.seeds import generator
 from ces.core.settings import MAX_STEPS, Settings
 from ces.envs import EnvSource, Groups, Names
 from ces.envs.custom import SetState
-from ces.sampling.logged.adapters import Logged, adapter_without_env, known_world, name_after_log
-from ces.sampling.logged.replaying import Unreplayable, replay
-from ces.sampling.logged.reproduction import check_reproduction
+from ces.sampling.logged.adapters import (
+    EnvFreeAdapter,
+    adapter_without_env,
+    known_world,
+    name_after_log,
+)
+from ces.sampling.logged.checks import Unreplayable, check_reproduction, replay
 from ces.sampling.logged.translation import translate
 from ces.sampling.recording import draw_background, pool_of
 from ces.sampling.subject import Subject, open_subject
 
 
-class Opening(NamedTuple):
+class OpenedLog(NamedTuple):
     subject: Subject
     """It has a world only if an env replayed the episode."""
     episode: Episode
@@ -47,8 +51,8 @@ def open_logged(
     others: Iterable[Episode] | None,
     groups: Groups | None = None,
     settings: Settings,
-) -> Opening:
-    """Only an env that the caller names is played. Any other that is known just lends its names."""
+) -> OpenedLog:
+    """Only an env that the caller names is played. One that the agent names just gives names."""
     if not isinstance(episode, Episode):
         raise InputError("others= goes with episode=, which must be one of those from ces.read_log")
     if len(episode) > MAX_STEPS:
@@ -78,7 +82,7 @@ def open_logged(
             "explain the episode by its env and its seed"
         )
     translated = translate(Policy(opened, adapter), log)
-    subject = Subject(Policy(opened, Logged(adapter)))
+    subject = Subject(Policy(opened, EnvFreeAdapter(adapter)))
     omitted = check_reproduction(subject.policy, log, translated)
     episode, *rest = translated
     if live:
@@ -88,7 +92,7 @@ def open_logged(
             omitted.append(Omission(what="the episode in its env", why=str(fault)))
             notify(f"{fault}, so the log is explained without the env")
     background = _background(subject, episode, rest, settings)
-    return Opening(subject, episode, background, omitted, world.env if world else None)
+    return OpenedLog(subject, episode, background, omitted, world.env if world else None)
 
 
 def _draw_others(episode: Episode, others: Any, settings: Settings) -> list[Episode]:

@@ -29,7 +29,7 @@ from ces.envs.spaces import MAX_CATEGORIES, Batch
 _PROBES = 512
 
 
-class Logged(Adapter):
+class EnvFreeAdapter(Adapter):
     """Another adapter's variables, with no env behind them."""
 
     def __init__(self, known: Adapter) -> None:
@@ -136,7 +136,7 @@ def _of_function(agent: Agent, log: Sequence[Episode]) -> tuple[Agent, Adapter]:
     with np.errstate(over="ignore", invalid="ignore"):
         dtype = next(exact, np.float64)
     observations = spaces.Box(-np.inf, np.inf, states.shape[1:], dtype)
-    # Columns shuffled apart draw out the answers that only interventions would meet.
+    # Shuffling each column by itself brings out answers that the agent gives only to mixed states.
     rng = generator("probes")
     probes = rng.choice(states, _PROBES).astype(dtype)
     try:

@@ -1,4 +1,4 @@
-"""Whether the agent takes the logged actions. If it doesn't, their causes are not its causes."""
+"""Whether the agent takes a log's actions, and whether the env gives its states."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations
@@ -10,11 +10,14 @@ from ces.agents.policy import Policy
 from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
 from ces.core.records.coverage import Omission
-from ces.core.variables import differences, names_of
+from ces.core.variables import differences, names_of, spreads
 from ces.envs.adapter import Adapter
 from ces.sampling.logged.translation import to_rows
+from ces.sampling.recording import play_episodes
+from ces.sampling.subject import Subject
 
 _TOLERANCE = 0.01  # of an action's largest size, which covers the rounding of a text file
+_DRIFT = 0.01  # of a state's standard deviation, beyond the log's own rounding
 _FEW = 0.02  # of the steps, as when rounding tips a close choice
 _SAMPLE, _ENOUGH = 128, 40  # rows to try other orders on, and the fewest that rule out chance
 _ALL_ORDERS, _ANY_ORDERS = 6, 32  # columns
@@ -102,3 +105,54 @@ def _swaps(order: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
         swapped = list(order)
         swapped[i], swapped[j] = order[j], order[i]
         yield tuple(swapped)
+
+
+class Unreplayable(Exception):
+    """Its text is a clause that says why."""
+
+
+def replay(subject: Subject, episode: Episode, as_logged: Episode) -> Episode:
+    """The episode as the env plays it, if its states are the log's at every step."""
+    if not episode.logged:
+        return episode
+    if not episode.seeded:
+        raise Unreplayable("the log doesn't give the episode's seed")
+    rounding, faults = _rounding(as_logged.states), []
+    # Rounded actions can carry an unstable system away, where the agent's own exact ones don't.
+    for amend in (lambda step, *_: episode.actions[[step]], None):
+        (played,) = play_episodes(subject, [episode.seed], amend, steps=len(episode), detailed=True)
+        faults.append(_departure(subject.adapter, played, episode, rounding))
+        if not faults[-1] and not missed(subject.adapter, played.actions, episode.actions).any():
+            _compare_returns(played, episode)
+            return played
+    raise Unreplayable(f"{subject.world.id} from seed {episode.seed} {faults[0]}")
+
+
+def _departure(adapter: Adapter, played: Episode, episode: Episode, rounding: float) -> str | None:
+    variables = episode.state_variables
+    count = min(len(played) + 1, len(episode) + episode.final_state)
+    # A log has only what was observed, and Hopper's observation clips its speeds.
+    ours = adapter.to_states(adapter.to_observations(played.states[:count]))
+    logged = episode.states[:count]
+    size = np.abs(logged[:, : len(variables)]).max(axis=0)
+    allowed = _DRIFT * spreads(variables, episode.states) + 1e-6 * size + rounding
+    if len(wrong := np.argwhere(np.abs(differences(variables, ours, logged)) > allowed)):
+        return f"departs from the log at step {wrong[0, 0]}, in {variables[wrong[0, 1]].name}"
+    if len(played) < len(episode):
+        return f"ends after {len(played)} of the log's {len(episode)} steps"
+    return None
+
+
+def _rounding(values: np.ndarray) -> float:
+    """One unit in the last decimal that the log kept, or 0 if it kept all. It may be float32."""
+    units = (10.0**-d for d in range(1, 9) if np.allclose(values.round(d), values, 2e-7, 0))
+    return next(units, 0.0)
+
+
+def _compare_returns(played: Episode, episode: Episode) -> None:
+    gap = abs(played.total_reward - episode.total_reward)  # NaN, and no notice, without rewards
+    if gap > _TOLERANCE * np.abs(played.rewards).sum():
+        notify(
+            f"the env gives a return of {played.total_reward:.4g} where the log has "
+            f"{episode.total_reward:.4g}; the explanation uses the env's rewards"
+        )
