@@ -10,8 +10,8 @@ import numpy as np
 
 from ces.engines.access import Branches
 from ces.engines.together import JointController, branch_together
+from ces.games.overruling import legal
 from ces.games.problem import Problem
-from ces.games.returns import legal
 from ces.games.rollouts import run_branches
 
 FRAMES_AHEAD = 3

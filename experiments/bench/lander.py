@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import ces
 from ces.core.seeds import generator
-from ces.explainers.episodic.backward.search import evaluate_backward
+from ces.explainers.episodic.backward import evaluate_backward
 from ces.explainers.episodic.plan import Part, make_plan
 from ces.games.game import all_masks
 from ces.games.posing import budget_for, pose

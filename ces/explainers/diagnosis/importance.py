@@ -18,8 +18,8 @@ from ces.core.records.coverage import Omission
 from ces.core.seeds import generator
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, shortfall
 from ces.explainers.diagnosis.takeovers import Overruler, Overruling, following
+from ces.games.overruling import random_actions
 from ces.games.problem import Problem
-from ces.games.returns import random_actions
 
 
 class WindowGrid(NamedTuple):

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from ces.agents.policy import Policy
 from ces.agents.protocol import BatchFunction, declare
 from ces.agents.trained import TrainedAgent
+from ces.core.features import mix
 from ces.core.hashing import content_hash
-from ces.core.variables import mix
 from ces.envs.adapter import Adapter
 
 

@@ -18,7 +18,7 @@ from ces.core.seeds import generator
 from ces.engines.together import JointController
 from ces.envs.adapter import Adapter
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts
-from ces.games.returns import action_bounds, legal
+from ces.games.overruling import action_bounds, overrule
 from ces.sampling.playing import Amend
 
 Substitute = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -72,8 +72,7 @@ class Overruler:
             return own
         others = np.full(own.shape, np.nan)
         others[due] = self.substitute(at[due], variants[due], states[due])
-        actions = np.where(np.isnan(others), own, others)
-        return np.where(legal(self.policy.adapter, states, actions), actions, own)
+        return overrule(self.policy.adapter, states, own, others)
 
 
 def constants(adapter: Adapter, episode: Episode) -> np.ndarray:

@@ -19,9 +19,7 @@ from ces.explainers.episodic.edges import FrameEdges, graph_of
 from ces.explainers.episodic.forward import assemble, explain_forward
 from ces.explainers.episodic.plan import Part, make_plan
 from ces.explainers.episodic.screening import needs_screening
-from ces.games.borrowing import borrow, game_of
-from ces.games.posing import budget_for
-from ces.games.problem import Problem
+from ces.games.problem import Problem, budget_for, sharing_games
 from ces.games.swaps import replay_swaps
 from ces.sampling.pictures import start_pictures, take_pictures
 from ces.sampling.subject import Subject
@@ -99,10 +97,10 @@ def _search(
     problem: Problem, parts: tuple[Part, ...], changes: dict[str, object]
 ) -> list[FrameEdges]:
     settings = problem.settings.replace(**{**changes, "bootstrap": 0})
-    borrowed = borrow(problem, lambda *key: game_of(problem, *key), settings=settings)
-    plan = make_plan(borrowed, budget_for(problem.subject, settings), parts)
-    replays = replay_swaps(borrowed, plan.swaps, plan.horizon) if plan.swaps else []
-    return evaluate_backward(borrowed, plan, replays, every_state=parts == ("parents",))
+    shared = sharing_games(problem, problem.game, settings=settings)
+    plan = make_plan(shared, budget_for(problem.subject, settings), parts)
+    replays = replay_swaps(shared, plan.swaps, plan.horizon) if plan.swaps else []
+    return evaluate_backward(shared, plan, replays, every_state=parts == ("parents",))
 
 
 def require_solvable(subject: Subject, settings: Settings) -> None:

@@ -13,11 +13,11 @@ from ces.explainers.episodic.plan import SearchPlan
 from ces.explainers.episodic.screening import Candidates, find_candidates, propose
 from ces.explainers.episodic.subset_search import SubsetSearch
 from ces.explainers.episodic.subset_selection import costs_before
-from ces.games.evidence import relevance
 from ces.games.game import Game
-from ces.games.partial_table import PartialTable
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
+from ces.games.table import PartialTable
+from ces.games.values import relevance
 
 
 def evaluate_backward(

@@ -5,8 +5,9 @@ The policy is asked at every step of the frame, so a direction holds for the fra
 
 import numpy as np
 
+from ces.core.features import assign
 from ces.core.records.explanation import Direction, Edge, Lean
-from ces.core.variables import Variable, assign, names_of
+from ces.core.variables import Variable, names_of
 from ces.games.problem import Problem
 
 NUDGES = (-1.0, -0.25, 0.0, 0.25, 1.0)

@@ -13,11 +13,11 @@ import numpy as np
 from ces.core.progress import track
 from ces.core.settings import Settings
 from ces.explainers.episodic.edges import ChosenEdges, best_of, resamples, share_of
-from ces.games.closed_loop import ClosedLoopGame
-from ces.games.evidence import Evidence, relevance
 from ces.games.game import Game, all_masks
-from ces.games.partial_table import PartialTable
 from ces.games.problem import Problem
+from ces.games.rollouts import ClosedLoopGame
+from ces.games.table import PartialTable
+from ces.games.values import CoalitionValues, relevance
 
 Loss = Callable[[np.ndarray], np.ndarray]
 """Sets of causes (m, actions, states) -> (m,)."""
@@ -153,7 +153,7 @@ class CauseLoss:
         errors = self.rollouts.errors(self.frame, np.concatenate([masks, np.zeros_like(masks[:1])]))
         errors = redraws @ errors.T / self.rollouts.redraws
         path = errors[:, :-1] / np.maximum(errors[:, -1:], _NEGLIGIBLE)
-        q = Evidence(self.policy, masks.reshape(-1, states)).sufficiency(samples)
+        q = CoalitionValues(self.policy, masks.reshape(-1, states)).sufficiency(samples)
         own = q.reshape(len(samples), count, actions * actions)[..., :: actions + 1]
         return self.weight * path + (1 - self.weight) * np.nan_to_num(1 - own).mean(axis=2)
 
@@ -209,7 +209,7 @@ def _chosen_edges(
     )
     votes = rivals[(loss.weighted(rivals, *weights) + search.prices(rivals)).argmin(axis=1)]
 
-    evidence = Evidence(loss.policy, chosen)
+    evidence = CoalitionValues(loss.policy, chosen)
     return ChosenEdges(
         "cause",
         layout.inputs,

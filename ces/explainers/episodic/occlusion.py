@@ -9,11 +9,11 @@ from ces.core.progress import track
 from ces.core.settings import Settings
 from ces.core.variables import differences
 from ces.explainers.episodic.edges import ChosenEdges, best_of, resamples, share_of
-from ces.games.evidence import Evidence, relevance
 from ces.games.game import Game
-from ces.games.partial_table import PartialTable
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
+from ces.games.table import PartialTable
+from ces.games.values import CoalitionValues, relevance
 
 _TIE_BREAK = 1e-3
 SMALLEST_MOVE = 0.1  # standard deviations of the background
@@ -29,7 +29,7 @@ def causes_by_occlusion(problem: Problem) -> list[ChosenEdges]:
 def _occlude(game: Game, settings: Settings) -> ChosenEdges:
     """An edge's strength is 1 − q(all states but its source)."""
     layout = game.layout
-    evidence = Evidence(game, ~np.eye(len(layout.inputs), dtype=bool))
+    evidence = CoalitionValues(game, ~np.eye(len(layout.inputs), dtype=bool))
     # Where either of two sensors suffices, occlusion sees neither, and only this tells of them.
     prior = _TIE_BREAK * relevance(game).T
     strengths = np.nan_to_num(1 - evidence.q.T)
@@ -43,7 +43,7 @@ def _occlude(game: Game, settings: Settings) -> ChosenEdges:
         chosen,
         strengths,
         share_of(_choose(resampled, prior, settings)),
-        Evidence(game, chosen).q.diagonal(),
+        CoalitionValues(game, chosen).q.diagonal(),
         evidence.constant,
         order=strengths + prior,
     )

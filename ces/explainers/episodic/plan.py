@@ -16,9 +16,8 @@ from ces.core.records.coverage import Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
 from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
 from ces.explainers.episodic.screening import most_rollouts, needs_screening
-from ces.games.posing import BACKGROUND_SHARE
-from ces.games.problem import Problem
-from ces.games.returns import HORIZON
+from ces.games.problem import BACKGROUND_SHARE, Problem
+from ces.games.rollouts import HORIZON
 from ces.games.swaps import replay_ends
 
 Part = Literal["effects", "causes", "diagnosis", "parents"]

@@ -12,9 +12,9 @@ import numpy as np
 
 from ces.core.settings import MAX_TABLE_INPUTS, Settings
 from ces.explainers.episodic.subset_selection import parent_prices
-from ces.games.evidence import Evidence, relevance
 from ces.games.game import Game, all_masks, to_masks, to_subsets
-from ces.games.partial_table import PartialTable
+from ces.games.table import PartialTable
+from ces.games.values import CoalitionValues, relevance
 
 _INERT = 1e-5  # of q: above a network's rounding, far below any price
 _FAINT = 1e-3  # an input that moves an output less than this is not worth a rollout
@@ -31,12 +31,12 @@ class Candidates:
     """(m,) rising bitmasks, from the empty set. When `complete`, subset s is row s."""
     allowed: np.ndarray
     """(m, outputs): whether the output may take the subset."""
-    evidence: Evidence
+    evidence: CoalitionValues
     complete: bool
     moves: np.ndarray | None = None
     """(inputs, outputs): each input's `relevance`, where a screening measured it."""
     predicted: Callable[[np.ndarray], np.ndarray] | None = None
-    """Weights -> what `Evidence.added_up` gives for the subsets, where that proposed them."""
+    """Weights -> what `CoalitionValues.added_up` gives for the subsets, where that proposed them."""
 
     @cached_property
     def inert(self) -> np.ndarray:
@@ -56,7 +56,7 @@ def find_candidates(game: Game, outputs: list[int], settings: Settings) -> Candi
     """Screening spends its rollouts on `outputs` alone."""
     inputs, width = len(game.layout.inputs), len(game.layout.outputs)
     if not needs_screening(inputs, settings):
-        evidence = Evidence(game, all_masks(inputs))
+        evidence = CoalitionValues(game, all_masks(inputs))
         return Candidates(
             game, np.arange(2**inputs), np.ones((2**inputs, width), bool), evidence, True
         )
@@ -64,7 +64,9 @@ def find_candidates(game: Game, outputs: list[int], settings: Settings) -> Candi
     subsets = np.array(sorted(_all_subsets(shortlists)))
     bits = np.array([sum(1 << i for i in shortlists.get(o, ())) for o in range(width)])
     allowed = subsets[:, None] & ~bits == 0
-    return Candidates(game, subsets, allowed, Evidence(game, to_masks(subsets, inputs)), False)
+    return Candidates(
+        game, subsets, allowed, CoalitionValues(game, to_masks(subsets, inputs)), False
+    )
 
 
 def shortlist(moves: np.ndarray, count: int) -> list[int]:
@@ -107,7 +109,7 @@ def propose(game: Game, outputs: list[int], samples: int, settings: Settings) ->
     table = PartialTable(game, min(samples, _FEW_SAMPLES))
     moves = relevance(table)
     table.resize(samples)
-    singly = Evidence(table, ~np.eye(inputs, dtype=bool))
+    singly = CoalitionValues(table, ~np.eye(inputs, dtype=bool))
 
     proposals = {}
     for o in outputs:
@@ -123,7 +125,7 @@ def propose(game: Game, outputs: list[int], samples: int, settings: Settings) ->
     subsets = np.array(sorted({0, *(subset for own in proposals.values() for subset in own)}))
     allowed = np.column_stack([np.isin(subsets, [0, *proposals.get(o, ())]) for o in range(width)])
     masks = to_masks(subsets, inputs)
-    evidence = Evidence(table, masks)
+    evidence = CoalitionValues(table, masks)
     table.resize(min(samples, _FEW_SAMPLES))
     return Candidates(
         table, subsets, allowed, evidence, False, moves, partial(singly.added_up, masks)

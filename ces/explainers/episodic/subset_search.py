@@ -17,9 +17,9 @@ from ces.explainers.episodic.subset_selection import (
     choose_parents,
     union_of,
 )
-from ces.games.evidence import OBJECTIVES, sufficiency
 from ces.games.game import Game, to_masks
 from ces.games.problem import Problem
+from ces.games.values import OBJECTIVES, sufficiency
 
 _HOPELESS = -0.5  # a prediction below this says no more than that the effects don't add up
 

@@ -4,7 +4,7 @@ from gymnasium import spaces
 
 import ces
 from ces.explainers.diagnosis.importance import score_steps
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.sampling.subject import open_subject
 from tests.explainers.diagnosis.worlds import Door, idle
 
@@ -48,7 +48,7 @@ def test_steps_that_matter_only_together_are_found():
 
 def test_wide_windows_are_narrowed_to_the_steps_that_matter():
     tolls = {3: 8.0, 101: 2.0, 198: 4.0}
-    problem = pose(
+    problem = build_problem(
         open_subject(still, lambda: Toll(tolls)),
         settings=ces.Settings(background=2, background_episodes=2, budget=10**6),
     )

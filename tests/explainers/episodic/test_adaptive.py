@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 import ces
 from ces.explainers.episodic.screening import most_rollouts, propose
 from ces.explainers.episodic.subset_selection import parent_prices
-from ces.games.evidence import sufficiency
 from ces.games.game import all_masks
-from ces.games.partial_table import PartialTable
+from ces.games.table import PartialTable
+from ces.games.values import sufficiency
 from tests.explainers.episodic.games import FunctionGame
 from tests.toys import edges_of
 

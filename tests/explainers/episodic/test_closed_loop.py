@@ -15,10 +15,10 @@ from ces.explainers.episodic.elimination import (
     ClosedLoopPlan,
     causes_in_closed_loop,
 )
-from ces.games.closed_loop import ClosedLoopGame
-from ces.games.evidence import relevance
 from ces.games.game import all_masks
-from ces.games.posing import pose
+from ces.games.problem import build_problem
+from ces.games.rollouts import ClosedLoopGame
+from ces.games.values import relevance
 from ces.sampling.subject import open_subject
 
 few = settings(max_examples=5)
@@ -60,7 +60,7 @@ def problem_of(seed, order=range(STATES), units=1.0, **changes):
         return np.tanh(((observations / units)[:, :, None] * gains).sum(axis=1))
 
     uniform = SMALL.replace(background_sampling="uniform", **changes)
-    return pose(open_subject(agent, lambda: Linear(seed, order, units)), settings=uniform)
+    return build_problem(open_subject(agent, lambda: Linear(seed, order, units)), settings=uniform)
 
 
 def loss_of(problem):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from ces import Settings
 from ces.explainers.episodic.screening import find_candidates
-from ces.games.evidence import Evidence, shift, sufficiency
 from ces.games.game import all_masks
+from ces.games.values import CoalitionValues, shift, sufficiency
 from ces.thesis.backward import expected_union, g, h
 from tests.explainers.episodic.games import FunctionGame
 
@@ -59,7 +59,7 @@ def test_the_shift_of_a_linear_function_has_a_closed_form(seed):
 def test_weights_equal_repeating_samples():
     game, counts = random_game(0), np.arange(16) % 3
     repeated = FunctionGame(game.function, game.x, game.samples.repeat(counts, axis=0))
-    weighted = Evidence(game, all_masks(4)).sufficiency(counts[None].astype(float))[0]
+    weighted = CoalitionValues(game, all_masks(4)).sufficiency(counts[None].astype(float))[0]
     assert weighted == pytest.approx(sufficiency(repeated, all_masks(4)))
 
 
@@ -77,7 +77,7 @@ def test_invalid_samples_are_dropped_and_a_subset_with_none_has_no_score():
 def test_rounding_noise_is_no_variation():
     game = random_game(0)
     still = FunctionGame(lambda p: 5 + 1e-7 * p[..., :1], game.x, game.samples)
-    assert Evidence(still, all_masks(4)).constant.all()
+    assert CoalitionValues(still, all_masks(4)).constant.all()
 
 
 @given(st.integers(0, 6), st.integers(0, 20))
