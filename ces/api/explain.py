@@ -11,7 +11,7 @@ from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable, solve
 from ces.frames.actions import check_boundaries
-from ces.games.posing import budget_for, pose
+from ces.games.problem import budget_for, build_problem
 from ces.sampling.logged import open_logged
 from ces.sampling.recording import check_decisions, record_episode
 from ces.sampling.subject import open_subject
@@ -85,7 +85,7 @@ def explain(
     own_words = words_for(namesake, variables, words, renamed=names is not None)
     subject.announce(settings.budget)
     steps = budget_for(subject, settings).from_opening()
-    problem = pose(
+    problem = build_problem(
         subject,
         settings=settings,
         seed=seed,

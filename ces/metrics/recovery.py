@@ -8,7 +8,7 @@ import numpy as np
 from ces.core.edges import KINDS, EdgeScores, Kind
 from ces.core.errors import InputError
 from ces.core.variables import names_of
-from ces.games.evidence import sufficiency
+from ces.games.values import sufficiency
 from ces.metrics.catalogue import DEGREES, LENGTHS
 from ces.metrics.reference import Entry, Judge, Readings, each, tally
 from ces.metrics.stability import matched

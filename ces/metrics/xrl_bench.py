@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ces.core.edges import EdgeScores
+from ces.core.features import mix
 from ces.core.seeds import generator
-from ces.core.variables import Variable, mix
+from ces.core.variables import Variable
 from ces.metrics.reference import Entry, Judge, Readings, each, tally
 from ces.metrics.variants import NUDGES, is_discrete, nudged, shifted
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ces.core.episode import Background
-from ces.core.variables import encode_all
+from ces.core.features import encode_all
 
 _AHEAD = (8, 48)  # steps over which a sample's following actions are summed up
 _OPTIONS = 64  # rows that each cell offers

@@ -6,8 +6,8 @@ import numpy as np
 
 from ces.core.episode import Background
 from ces.core.errors import InputError
+from ces.core.features import encode_all
 from ces.core.seeds import generator
-from ces.core.variables import encode_all
 from ces.games.game import ALL, Game, Outcomes, to_subsets
 from ces.games.problem import Problem
 from experiments.ablation.variants import Reading

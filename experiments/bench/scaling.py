@@ -14,7 +14,7 @@ import ces
 from ces.core.grouping import Grouping
 from ces.explainers.episodic import solve
 from ces.games.game import all_masks
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.sampling.subject import open_subject
 from experiments.bench.measure import AGENT, LANDER, SEEDS, Measure, seconds
 
@@ -31,7 +31,9 @@ def _swing(observations: np.ndarray) -> np.ndarray:
 
 def _explanation(agent: Any, env: str, settings: ces.Settings, **env_kwargs: int) -> Callable:
     """A whole explanation to be run later, all but its frame solver."""
-    posed = partial(pose, open_subject(agent, env, env_kwargs), settings=settings, seed=SEEDS[0])
+    posed = partial(
+        build_problem, open_subject(agent, env, env_kwargs), settings=settings, seed=SEEDS[0]
+    )
     grouping = posed().grouping
     return lambda: solve(posed(grouping=grouping))
 
@@ -66,7 +68,7 @@ def _solving_seconds(steps: int, seed: int) -> float:
     """One core explains the episode, and the clock starts once the frames are cut."""
     subject = open_subject("cartpole-good", "CartPole-v1", {"max_episode_steps": steps})
     with patch.dict(os.environ, NUMBA_NUM_THREADS="1"):
-        problem = pose(subject, settings=_SETTINGS, seed=seed)
+        problem = build_problem(subject, settings=_SETTINGS, seed=seed)
         if len(problem.episode) < steps:
             raise RuntimeError(f"the pole fell after {len(problem.episode)} of {steps} steps")
         began = time.process_time()
@@ -87,7 +89,7 @@ def _table_seconds(cores: int) -> float:
     settings = ces.Settings(engine="gymnasium", background=16, background_episodes=4)
     agent = ces.load_agent(AGENT, env=LANDER)
     with patch.dict(os.environ, NUMBA_NUM_THREADS=str(cores)):
-        problem = pose(
+        problem = build_problem(
             open_subject(agent, LANDER), settings=settings, seed=SEEDS[0], grouping=_FRAMES
         )
         masks = all_masks(len(problem.dynamics_game(0).layout.inputs))

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from ces.benchmark.subjects import specimen
 from ces.core.episode import Episode
 from ces.core.errors import InputError
-from ces.core.variables import encode_all
+from ces.core.features import encode_all
 from ces.engines import open_access
 from ces.envs.blueprints import draw_blueprint
 from ces.envs.generated import ENV_ID

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ces
 from ces.core.errors import Notice
 from ces.formats.explanation import explanation_json
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.sampling.subject import open_subject
 from tests.toys import Tanks, drive, edges_of, explain_tanks, set_tanks, valves
 
@@ -102,7 +102,9 @@ def test_a_sole_cause_has_full_strength_and_confidence_and_the_right_direction()
 def test_effects_have_the_sign_and_size_of_the_closed_form():
     explanation = explain_tanks(seed=3, max_frames=1, effect_swaps=16)
     small = ces.Settings(**explanation.settings)
-    problem = pose(open_subject(valves, Tanks, set_state=set_tanks), seed=3, settings=small)
+    problem = build_problem(
+        open_subject(valves, Tanks, set_state=set_tanks), seed=3, settings=small
+    )
     extra = problem.episode.actions - problem.background.sequences(24).mean(axis=0)
     changes = 0.1 * 0.98 ** np.arange(24)[::-1] @ extra
     effects = {(e.action, e.state): e.change for e in explanation.frames[0].effects}

@@ -13,7 +13,7 @@ from ces.core.errors import Notice
 from ces.core.variables import names_of
 from ces.engines import open_access
 from ces.envs import open_env
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
 from tests.toys import Tanks, balance, set_tanks, swing_up, valves
@@ -102,14 +102,14 @@ def test_set_state_gets_the_unwrapped_env_and_the_time_limit_does_not_stop_rollo
         env.state = observation.astype(float)
 
     env = gym.make("CartPole-v1", max_episode_steps=12)
-    problem = pose(
+    problem = build_problem(
         open_subject(balance, env, set_state=set_state), settings=SMALL.replace(max_frames=1)
     )
     assert [problem.replay_error(0) for _ in range(3)] == pytest.approx([0] * 3, abs=1e-4)
 
 
 def test_a_noisy_env_replays_with_the_episodes_own_noise():
-    problem = pose(
+    problem = build_problem(
         open_subject(valves, lambda: Tanks(noise=0.3), set_state=set_tanks), settings=SMALL
     )
     assert {problem.replay_error(k) for k in range(len(problem.grouping.spans))} == {0}
@@ -130,7 +130,7 @@ def edited_pendulum():
     ],
 )
 def test_changed_physics_reach_the_simulator(env, kwargs):
-    problem = pose(open_subject(swing_up, env, env_kwargs=kwargs), settings=SMALL)
+    problem = build_problem(open_subject(swing_up, env, env_kwargs=kwargs), settings=SMALL)
     assert problem.episode.total_reward != ces.record(swing_up, "Pendulum-v1").total_reward
     assert problem.replay_error(0) < 1e-3
 

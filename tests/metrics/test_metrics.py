@@ -14,7 +14,7 @@ from ces.core.edges import read_edges
 from ces.core.errors import InputError
 from ces.core.grouping import Grouping
 from ces.explainers.episodic import solve
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.metrics import MEASURES
 from ces.metrics.catalogue import METRICS
 from ces.metrics.reference import Entry, Judge, fresh_pool
@@ -213,7 +213,7 @@ def test_a_held_mean_replays_worse_and_the_judge_ignores_the_methods_background(
 
 def test_the_measures_take_a_group_as_one_state():
     subject = open_subject(first_is_low, Switch, groups={"rest": [1, 2]})
-    problem = pose(subject, settings=SMALL, grouping=Grouping.shared([0, 4, 8], 1))
+    problem = build_problem(subject, settings=SMALL, grouping=Grouping.shared([0, 4, 8], 1))
     answer = read_edges([(k, "s0", "a0", 1) for k in range(2)], 2, ["s0", "rest"], ["a0"])
     judge = Judge(problem, fresh_pool(subject, 8))
     found = {}

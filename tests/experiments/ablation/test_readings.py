@@ -5,9 +5,9 @@ import pytest
 
 from ces.core.settings import Settings
 from ces.explainers.episodic import solve
-from ces.games.evidence import shift
 from ces.games.game import all_masks
-from ces.games.posing import pose
+from ces.games.problem import build_problem
+from ces.games.values import shift
 from ces.sampling.subject import open_subject
 from experiments.ablation.readings import in_contact, reread
 from experiments.ablation.shapes import action_fit, describe, shared_edges
@@ -17,7 +17,7 @@ from experiments.ablation.variants import Reading
 @pytest.fixture(scope="module")
 def problem():
     settings = Settings.preset("thesis", frame_solver="exact", background=8, background_episodes=2)
-    return pose(open_subject("lander-good", None), settings=settings.replace(draws=10))
+    return build_problem(open_subject("lander-good", None), settings=settings.replace(draws=10))
 
 
 def test_the_buffers_mean_replaces_the_expectation(problem):
@@ -37,7 +37,7 @@ def test_each_subset_has_samples_of_its_own_in_any_batch(problem):
 
 
 def test_the_background_reaches_the_share_in_contact(problem):
-    many = pose(
+    many = build_problem(
         open_subject("lander-good", None), settings=problem.settings.replace(background=4000)
     )
     background = reread(many, Reading(contact_share=0.44)).background

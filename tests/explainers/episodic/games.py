@@ -3,7 +3,7 @@
 import numpy as np
 
 from ces.core.variables import Variable
-from ces.games.game import ALL, Layout, Outcomes
+from ces.games.game import ALL, GameLayout, Outcomes
 
 
 class FunctionGame:
@@ -11,7 +11,7 @@ class FunctionGame:
         self.function, self.x, self.samples, self.valid = function, x, samples, valid
         self.asked = self.rollouts = 0
         outputs = function(x[None]).shape[-1]
-        self.layout = Layout(
+        self.layout = GameLayout(
             tuple(Variable(f"i{i}") for i in range(len(x))),
             tuple(Variable(f"o{o}") for o in range(outputs)),
             np.arange(outputs),

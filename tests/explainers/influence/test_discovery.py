@@ -14,7 +14,7 @@ from ces.explainers.influence.discovery import discover, reward_nodes
 from ces.explainers.influence.learning import BUILT_IN, choices_for, known_graph, learn
 from ces.explainers.influence.transitions import Transitions, explore
 from ces.explainers.view import ProblemView
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
 from tests.toys import Tanks, set_tanks, valves
@@ -105,7 +105,7 @@ def test_every_built_in_graph_fits_its_env(env):
 
 def test_the_explainer_names_only_parents_that_exist():
     settings = Settings.preset("faithful", background=8, background_episodes=4, engine="gymnasium")
-    problem = pose(open_subject("cartpole-poor", None), settings=settings)
+    problem = build_problem(open_subject("cartpole-poor", None), settings=settings)
     edges = influence(ProblemView(problem))
     assert {frame for frame, *_ in edges} == set(range(len(problem.grouping.spans)))
     into_angle = {source for _, source, target, _ in edges if target == "angle"}
