@@ -36,7 +36,7 @@ class Candidates:
     moves: np.ndarray | None = None
     """(inputs, outputs): each input's `relevance`, where a screening measured it."""
     predicted: Callable[[np.ndarray], np.ndarray] | None = None
-    """Weights -> what `CoalitionValues.added_up` gives for the subsets, where that proposed them."""
+    """Maps weights to the subsets' predicted q, where the adaptive search proposed them."""
 
     @cached_property
     def inert(self) -> np.ndarray:
