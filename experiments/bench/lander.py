@@ -15,8 +15,7 @@ from ces.core.seeds import generator
 from ces.explainers.episodic.backward import evaluate_backward
 from ces.explainers.episodic.plan import Part, make_plan
 from ces.games.game import all_masks
-from ces.games.posing import budget_for, pose
-from ces.games.problem import Problem
+from ces.games.problem import Problem, budget_for, build_problem
 from ces.sampling.subject import open_subject
 from experiments.bench.measure import AGENT, LANDER, SEEDS, Measure, resident_megabytes, seconds
 
@@ -75,7 +74,7 @@ def lander() -> Iterator[Measure]:
     rows = []
     for seed in SEEDS:
         began = time.perf_counter()
-        problem = pose(open_subject(AGENT), settings=ces.Settings(), seed=seed)
+        problem = build_problem(open_subject(AGENT), settings=ces.Settings(), seed=seed)
         recording = time.perf_counter() - began
         searches = [_search_seconds(problem, part) for part in ("parents", "causes")]
         whole = seconds(partial(explain, seed=seed), repeats=2)

@@ -15,8 +15,8 @@ from ces.core.errors import InputError
 from ces.core.settings import Settings
 from ces.explainers.episodic import choose_edges, rank_edges
 from ces.explainers.episodic.edges import best_of
-from ces.games.posing import BACKGROUND_SHARE, pose
-from ces.games.returns import Blinder
+from ces.games.problem import BACKGROUND_SHARE, build_problem
+from ces.games.rollouts import MaskedRollouts
 from ces.metrics.frame_fidelity import FrameFidelity
 from ces.metrics.reference import FRESH_SEED
 from ces.metrics.stability import jaccard
@@ -35,7 +35,7 @@ def episodes(agent: str, seeds: range, settings: Settings = SETTINGS) -> Iterato
     fresh = record_pool(subject, settings.background_episodes, FRESH_SEED, limit=limit)
     other = settings.replace(background_seed=FRESH_SEED + 1)
     for seed in seeds:
-        problem = pose(subject, settings=settings, seed=seed)
+        problem = build_problem(subject, settings=settings, seed=seed)
         ours = choose_edges(problem)
         again = choose_edges(
             replace(problem, background=draw_background(fresh, other), settings=other)
@@ -43,7 +43,7 @@ def episodes(agent: str, seeds: range, settings: Settings = SETTINGS) -> Iterato
         causes = ours["cause"].chosen
         occlusion = rank_edges(problem, "cause", cause_search="occlusion")
         rival = best_of(occlusion, causes.sum(axis=2, keepdims=True))
-        terms = FrameFidelity(Blinder(problem, fresh))
+        terms = FrameFidelity(MaskedRollouts(problem, fresh))
         errors, (stake, noise) = terms.errors(np.array([causes, rival])), terms.stake()
         shared, union = np.sum([jaccard(ours[k].chosen, again[k].chosen) for k in KINDS], axis=0)
         yield {
