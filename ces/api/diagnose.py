@@ -8,7 +8,6 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import declare
 from ces.api.diagnosis import Diagnosis, presented
 from ces.core.episode import Episode
-from ces.core.errors import InputError
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.trajectory import trajectory_of
@@ -71,10 +70,7 @@ def diagnose(
     episode = record_episode(subject, seed)
     access = open_access(world, episode, settings.engine)
     if steps.spent > steps.limit:
-        raise InputError(
-            f"a budget of {steps.limit:,} steps leaves no room for a diagnosis, since playing and "
-            f"checking the episode took {steps.spent:,}; raise it to {20 * steps.spent:,} or more"
-        )
+        raise steps.refusal("a diagnosis", 20 * steps.spent)
     standing = HabitFindings()
     if habits:
         succeeded = adapter.outcome(episode)[1]  # then there is no rescue to pay for

@@ -8,6 +8,7 @@ from pydantic import PrivateAttr
 from ces.agents import manifest
 from ces.agents.policy import Policy
 from ces.core.errors import InputError
+from ces.core.features import row_layout
 from ces.core.records import diagnosis as values
 from ces.core.variables import names_of
 from ces.envs import EnvSource
@@ -91,7 +92,7 @@ class Diagnosis(values.Diagnosis):
         policy = open_subject(self.agent if agent is None else agent, source, kwargs).policy
         if self.digest and policy.digest != self.digest:
             raise InputError(f"{policy.name} is not the agent that was diagnosed; pass that one")
-        if [v.members for v in policy.adapter.states] != [v.members for v in self.states]:
+        if row_layout(policy.adapter.states) != row_layout(self.states):
             raise InputError("this env's states are not those that were diagnosed; diagnose again")
         return policy
 

@@ -10,7 +10,7 @@ from ces.auditing.reliance import reliance, unvaried
 from ces.auditing.scoring import Measurements, Scorer
 from ces.auditing.sources import PlayedEpisodes, Source, SourcedEpisode
 from ces.core.episode import Episode
-from ces.core.errors import InputError
+from ces.core.errors import BudgetError, InputError
 from ces.core.progress import track
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import HabitFindings
@@ -108,7 +108,7 @@ class Examiner:
         try:
             yield
         except InputError as error:
-            if self.settings.budget and "budget" in str(error):
+            if self.settings.budget and isinstance(error, BudgetError):
                 part = f"{self.share:,} of the {self.limit:,}"
                 rest = f". That is for one explanation, which gets {part}{rest}"
             raise InputError(f"{place}: {error}{rest}") from error

@@ -12,7 +12,7 @@ from ces.core.edges import Answer, EdgeScores, read_graph
 from ces.core.episode import Background
 from ces.core.errors import NoAccess
 from ces.core.grouping import Grouping
-from ces.core.records.coverage import Omission
+from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.records.explanation import Explanation
 from ces.explainers.episodic import choose_edges
 from ces.explainers.episodic.plan import Part, make_plan
@@ -120,7 +120,7 @@ class Scorer:
 
     def _measure(self, name: str, entry: Entry, again: bool) -> list[Row]:
         if self._price(name) > self.budget.left:
-            raise NoAccess("the budget is too small")
+            raise NoAccess(TOO_SMALL)
         variants = make_variants(self._for_variants(), self.judge.pool, [name] if again else [])
         with_parents = name == "stability" and self.scores_parents
         reruns = {key: self._rerun(variants.pop(key), with_parents) for key in list(variants)}
@@ -171,7 +171,7 @@ class Scorer:
         plan = make_plan(variant, variant.subject.budget(steps), parts)
         lacks_parents = "parents" in parts and self.has_parents and not plan.samples
         if plan.cause_search != told.cause_search or lacks_parents:
-            raise NoAccess("the budget is too small")
+            raise NoAccess(TOO_SMALL)
         return self._scored(choose_edges(variant, parts))
 
     def _scored(self, answer: Answer) -> Answer:
@@ -195,4 +195,4 @@ class Scorer:
     def _omission(self, what: str) -> Omission:
         if self.problem.access.level == "log":
             return Omission(what=what, why="there are only recorded episodes")
-        return Omission(what=what, why="the budget is too small", remedy="raise the budget")
+        return Omission(what=what, why=TOO_SMALL, remedy="raise the budget")

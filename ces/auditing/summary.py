@@ -160,7 +160,7 @@ def _omissions(audit: Audit, habits: HabitFindings) -> list[str]:
         omissions.append(alike[0].model_copy(update={"what": what + some}))
     omissions += habits.omitted
     # The figure in such a remedy is for one explanation, and an audit's budget is for all its work.
-    short = [omission for omission in omissions if "budget" in (omission.remedy or "")]
+    short = [omission for omission in omissions if omission.lacks_steps]
     lines = [str(o.model_copy(update={"remedy": None}) if o in short else o) for o in omissions]
     if short and audit.budget:
         lines.append(

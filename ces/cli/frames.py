@@ -59,7 +59,7 @@ def frames(
     from ces.formats.files import require_writable, write_file
     from ces.formats.folder import require_output, write_output
     from ces.formats.logs.actions import read_actions
-    from ces.frames.episodes import group_episodes, join
+    from ces.frames.actions import group, join
     from ces.frames.solvers import require_solver
 
     require_solver(solver)
@@ -79,7 +79,8 @@ def frames(
         require_output(out, "frames", ["frames.json", "frames.png"])
     wanted = columns.split(",") if columns else None
     log = read_actions(file, columns=wanted, discrete=discrete, header=header)
-    episodes = group_episodes(log.actions, log.variables, log.boundaries, settings)
+    spans = pairwise(log.boundaries)  # no frame may span a reset
+    episodes = [group(log.actions[start:stop], log.variables, settings) for start, stop in spans]
     grouping = join(episodes)
     if any(own.capped and 1 < max_frames < own.boundaries[-1] for own in episodes):
         notify(f"reached the cap of {max_frames} frames; raise --max-frames or --penalty")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ces.core.errors import BudgetError
+
 
 @dataclass(eq=False)
 class StepCounter:
@@ -36,3 +38,10 @@ class Budget:
     def part(self, share: float) -> "Budget":
         """A share of what is left, for one step of the work."""
         return Budget(int(self.left * share), self._counter)
+
+    def refusal(self, work: str, needed: int) -> BudgetError:
+        """The error for a budget that recording the episode has all but used up."""
+        return BudgetError(
+            f"a budget of {self.limit:,} steps leaves no room for {work}, since playing and "
+            f"checking the episode took {self.spent:,}; raise it to {needed:,}"
+        )

@@ -1,4 +1,4 @@
-"""The one error that means "your input", and the one warning that means "take note"."""
+"""The errors that blame the input, and the warning that lets the work go on."""
 
 import errno
 import warnings
@@ -32,6 +32,10 @@ class InputError(ValueError):
 
 class NoAccess(InputError, NotImplementedError):
     """The env doesn't allow this. An explainer that meets it sits the episode out."""
+
+
+class BudgetError(InputError):
+    """The budget is too small for the work to start."""
 
 
 class Notice(UserWarning):

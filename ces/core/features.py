@@ -72,3 +72,37 @@ def summarised(variables: Sequence[Variable]) -> list[Variable]:
 def row_layout(variables: Sequence[Variable]) -> list[tuple[str, int, tuple[int, ...]]]:
     """A value that is equal for two lists of variables if their rows are laid out alike."""
     return [(variable.kind, variable.width, variable.members) for variable in variables]
+
+
+def joined(
+    state_variables: Sequence[Variable],
+    action_variables: Sequence[Variable],
+    states: np.ndarray,
+    actions: np.ndarray,
+) -> tuple[tuple[Variable, ...], np.ndarray]:
+    """States (n, columns) and actions (n, actions) as the variables and rows of one system.
+
+    The actions go between the states' values and their further columns.
+    """
+    count, shift = len(state_variables), len(action_variables)
+    moved = [replace(v, members=tuple(m + shift for m in v.members)) for v in state_variables]
+    return (*moved, *action_variables), np.hstack([states[:, :count], actions, states[:, count:]])
+
+
+def columns_of(variables: Sequence[Variable], index: int) -> list[int]:
+    """A group's members, or else the variable's own column."""
+    return list(variables[index].members or [index])
+
+
+def fits_rows(values: np.ndarray, rows: int, variables: tuple[Variable, ...]) -> bool:
+    """Whether the values have a column for each variable and member. More are context."""
+    members = [member for variable in variables for member in variable.members]
+    return (
+        values.shape[:-1] == (rows,)
+        and values.shape[1] >= len(variables) + len(members)
+        and all(len(variables) <= member < values.shape[1] for member in members)
+        and all(
+            variable.kind != "categorical" or np.isin(column, np.arange(variable.width)).all()
+            for variable, column in zip(variables, values.T, strict=False)
+        )
+    )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from ces.core.episode import Background, Episode
 from ces.core.errors import InputError, refusal
+from ces.core.features import fits_rows
 from ces.core.variables import Variable
 from ces.formats.files import pack_arrays, read_arrays, write_file
 
@@ -49,8 +50,8 @@ def load_episode(path: Path) -> Episode:
         steps > 0
         and episode.rewards.shape == (steps,)
         and (episode.logged or bool(np.isfinite(episode.total_reward)))
-        and _fits(episode.states, steps + 1, episode.state_variables)
-        and _fits(episode.actions, steps, episode.action_variables)
+        and fits_rows(episode.states, steps + 1, episode.state_variables)
+        and fits_rows(episode.actions, steps, episode.action_variables)
         and episode.actions.shape[1] == len(episode.action_variables)
         and episode.hidden.shape[:-1] == (steps + 1,)
         and (episode.noise.shape, episode.noise.dtype) == ((steps + 1, 6), np.uint64),
@@ -69,8 +70,8 @@ def load_background(path: Path) -> Background:
     background, size = Background(**header | arrays), arrays["last"].size
     _require_sound(
         path,
-        _fits(background.pool_states, size, background.state_variables)
-        and _fits(background.pool_actions, size, background.action_variables)
+        fits_rows(background.pool_states, size, background.state_variables)
+        and fits_rows(background.pool_actions, size, background.action_variables)
         and all(
             rows.ndim == 1 and rows.dtype.kind == "i" and np.isin(rows, np.arange(size)).all()
             for rows in (background.last, background.rows)
@@ -98,20 +99,6 @@ def _read(
         return dict(model.model_validate(header)), arrays
     except ValidationError as error:
         raise refusal(f"{path} is not a sound {kind}", error) from None
-
-
-def _fits(values: np.ndarray, rows: int, variables: tuple[Variable, ...]) -> bool:
-    """Whether the values have a column for each variable and member. More are context."""
-    members = [member for variable in variables for member in variable.members]
-    return (
-        values.shape[:-1] == (rows,)
-        and values.shape[1] >= len(variables) + len(members)
-        and all(len(variables) <= member < values.shape[1] for member in members)
-        and all(
-            variable.kind != "categorical" or np.isin(column, np.arange(variable.width)).all()
-            for variable, column in zip(variables, values.T, strict=False)
-        )
-    )
 
 
 def _require_sound(path: Path, sound: bool) -> None:

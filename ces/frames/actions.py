@@ -9,15 +9,17 @@ import numpy as np
 
 from ces.core.errors import InputError
 from ces.core.grouping import Grouping
-from ces.core.segment_cost import Cost
+from ces.core.segment_cost import Cost, squared_error
 from ces.core.settings import Settings
 from ces.core.variables import Variable
-from ces.frames.penalty import automatic_penalty
 from ces.frames.series import as_series, split
 from ces.thesis.time_frames import merge_frames
 
 RAMP_PRICE = 0.5
 """A slope is one more number to read, so it costs this share of a frame."""
+SHARE = 0.007
+"""A frame must remove this share of the episode's squared error."""
+NOISE_MARGIN = 3.0
 
 
 def group(
@@ -69,6 +71,36 @@ def group(
     if max_length is not None:
         own = limit_length(own, max_length)
     return _with_ramps(Grouping(tuple(map(tuple, own)), penalty=penalty, capped=capped), costs)
+
+
+def automatic_penalty(series: np.ndarray) -> float:
+    """(T, columns) -> c_D = max(SHARE × the error of one frame, what a split gains from noise).
+
+    Both terms grow with the square of the actions, so the frames don't depend on their scale.
+    The second is Σσ² + 3 ln T × max σ², with each column's noise σ² taken from its step-to-step
+    changes: about the most that the best split of pure noise removes.
+    """
+    if len(series) < 2:
+        return 0.0
+    noise = np.minimum((np.diff(series, axis=0) ** 2).mean(axis=0) / 2, series.var(axis=0))
+    chance = noise.sum() + NOISE_MARGIN * np.log(len(series)) * noise.max()
+    return float(max(SHARE * squared_error(series, [0, len(series)]), chance))
+
+
+def join(episodes: Sequence[Grouping]) -> Grouping:
+    """Lay several episodes' frames end to end. The penalty is None if theirs differ."""
+    own: list[list[int]] = [[0] for _ in episodes[0].own]
+    ramps, frames = set[tuple[int, int]](), 0
+    for episode in episodes:
+        start = own[0][-1]
+        for splits, added in zip(own, episode.own, strict=True):
+            splits += [start + step for step in added[1:]]
+        ramps |= {(frames + frame, action) for frame, action in episode.ramps}
+        frames += len(episode.spans)
+    penalties = {episode.penalty for episode in episodes}
+    penalty = penalties.pop() if len(penalties) == 1 else None
+    capped = any(episode.capped for episode in episodes)
+    return Grouping(tuple(map(tuple, own)), frozenset(ramps), penalty, capped)
 
 
 def check_boundaries(boundaries: object) -> list[int]:

@@ -197,10 +197,7 @@ def build_problem(
         limit = int(BACKGROUND_SHARE * budget.left)
         if limit < min(len(episode), _SMALLEST_BACKGROUND):
             needed = budget.spent + math.ceil(_SMALLEST_BACKGROUND / BACKGROUND_SHARE)
-            raise InputError(
-                f"a budget of {budget.limit:,} steps leaves no room for a background, since "
-                f"playing and checking the episode took {budget.spent:,}; raise it to {needed:,}"
-            )
+            raise budget.refusal("a background", needed)
         background = make_background(subject, episode, settings, limit=limit)
     return Problem(subject, access, episode, grouping, background, settings, cache)
 

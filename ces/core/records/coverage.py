@@ -5,6 +5,7 @@ from typing import Literal
 from ces.core.records.record import Record
 
 Level = Literal["log", "replay", "set"]
+TOO_SMALL, FELL_SHORT = "the budget is too small", "the budget fell short"
 
 
 class Omission(Record):
@@ -16,6 +17,11 @@ class Omission(Record):
     """A clause, such as "the env's state can't be set"."""
     remedy: str | None = None
     """A clause that says how to get it, such as "pass set_state"."""
+
+    @property
+    def lacks_steps(self) -> bool:
+        """Whether a larger budget would have examined it."""
+        return self.why in (TOO_SMALL, FELL_SHORT)
 
     def __str__(self) -> str:
         remedy = f" To change that, {self.remedy}." if self.remedy else ""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ces.core.budget import Budget
 from ces.core.episode import Episode
-from ces.core.records.coverage import Omission
+from ces.core.records.coverage import FELL_SHORT, Omission
 from ces.core.settings import MAX_STEPS
 from ces.engines.access import Access
 from ces.engines.together import JointBrancher, JointController, branch_together
@@ -126,4 +126,4 @@ def replay(
 
 def shortfall(what: str) -> Omission:
     """Say that the budget did not cover `what`."""
-    return Omission(what=what, why="the budget fell short", remedy="raise --budget")
+    return Omission(what=what, why=FELL_SHORT, remedy="raise --budget")

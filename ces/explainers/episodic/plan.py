@@ -11,8 +11,8 @@ from itertools import count
 from typing import Literal
 
 from ces.core.budget import Budget
-from ces.core.errors import InputError
-from ces.core.records.coverage import Omission
+from ces.core.errors import BudgetError, InputError
+from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
 from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
 from ces.explainers.episodic.screening import most_rollouts, needs_screening
@@ -68,10 +68,10 @@ def make_plan(problem: Problem, budget: Budget, parts: Sequence[Part] = PARTS) -
             and _Planner(problem, left, parts).short.get(part) != what
         )
         remedy = f"raise the budget to {enough:,}"
-        plan.omitted.append(Omission(what=what, why="the budget is too small", remedy=remedy))
+        plan.omitted.append(Omission(what=what, why=TOO_SMALL, remedy=remedy))
     if problem.settings.solves_jointly and "parents" in parts and plan.parent_search != "full":
         lack = plan.omitted[-1]
-        raise InputError(
+        raise (BudgetError if lack.lacks_steps else InputError)(
             f"the {problem.settings.solver} solver needs full tables of parents, but {lack.why}; "
             f"use solver=exact, or {lack.remedy}"
         )

@@ -8,14 +8,13 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from ces.core.episode import Episode
-from ces.core.features import column_owners, encode_all, mix
+from ces.core.features import column_owners, encode_all, joined, mix
 from ces.core.progress import track
 from ces.core.seeds import generator
 from ces.core.variables import Variable, differences, spreads
 from ces.engines.access import Access, Endpoints
 from ces.envs.adapter import Adapter
 from ces.explainers.influence.choices import Choices
-from ces.explainers.influence.equations import joined
 from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.transitions import Transitions
 

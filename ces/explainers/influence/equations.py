@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from ces.core.errors import InputError
+from ces.core.features import columns_of
 from ces.core.variables import Variable
 
 REGRESSORS: dict[str, Callable[[], Any]] = {
@@ -151,26 +152,6 @@ class Equation:
         terms = [f"{intercept:.3g}", *map("{:.3g}·{}".format, slopes, columns)]
         kept = [term for term, size in zip(terms, sizes, strict=False) if size > 1e-3 * sizes.max()]
         return (start + (" + ".join(kept) or "0")).replace(" + -", " − ")
-
-
-def joined(
-    state_variables: Sequence[Variable],
-    action_variables: Sequence[Variable],
-    states: np.ndarray,
-    actions: np.ndarray,
-) -> tuple[tuple[Variable, ...], np.ndarray]:
-    """States (n, columns) and actions (n, actions) as the variables and rows of one system.
-
-    The actions go between the states' values and their further columns.
-    """
-    count, shift = len(state_variables), len(action_variables)
-    moved = [replace(v, members=tuple(m + shift for m in v.members)) for v in state_variables]
-    return (*moved, *action_variables), np.hstack([states[:, :count], actions, states[:, count:]])
-
-
-def columns_of(variables: Sequence[Variable], index: int) -> list[int]:
-    """A group's members, or else the variable's own column."""
-    return list(variables[index].members or [index])
 
 
 def _learns_change(variables: Sequence[Variable], child: int, parents: Sequence[int]) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ces.core.features import columns_of, joined
 from ces.core.progress import track
 from ces.core.variables import spreads
-from ces.explainers.influence.equations import Equation, columns_of, joined
+from ces.explainers.influence.equations import Equation
 from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.transitions import Transitions
 

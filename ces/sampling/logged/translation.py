@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ces.agents.policy import Policy
 from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
+from ces.core.features import row_layout
 from ces.core.variables import Variable, names_of
 from ces.envs.adapter import Adapter
 from ces.envs.spaces import Batch, from_values, width
@@ -24,7 +24,7 @@ def translate(policy: Policy, log: Sequence[Episode]) -> list[Episode]:
                 f"the episode has the columns {', '.join(_columns(first))}, and one of the others "
                 f"has {', '.join(_columns(run))}; read them with the same states= and actions="
             )
-    if not first.logged and _kinds(first.state_variables) == _kinds(adapter.states):
+    if not first.logged and row_layout(first.state_variables) == row_layout(adapter.states):
         states = [run.states for run in log]
     else:
         states = [to_rows(adapter, run.state_variables, run.states) for run in log]
@@ -138,10 +138,6 @@ def _require_categories(variables: Sequence[Variable], values: np.ndarray, role:
 
 def _columns(episode: Episode) -> list[str]:
     return names_of(episode.state_variables + episode.action_variables)
-
-
-def _kinds(variables: Sequence[Variable]) -> list[Any]:
-    return [(variable.kind, variable.width, variable.members) for variable in variables]
 
 
 def _side_by_side(batch: Batch) -> np.ndarray:
