@@ -13,11 +13,10 @@ from ces.agents.protocol import BatchFunction
 from ces.agents.released import load_released, manifest, read_exported
 from ces.agents.sb3.live import read_model
 from ces.agents.sb3.runs import read_run
-from ces.agents.sb3.statistics import Choice, with_given
-from ces.agents.sb3.vec_normalize import Trace
+from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, with_given
 from ces.agents.trained import MlpAgent, TrainedAgent
 from ces.core.errors import InputError
-from ces.envs.ids import current_id, has_old_columns, make_env
+from ces.envs import instantiate
 
 __all__ = ["MlpAgent", "as_agent", "load_agent", "manifest"]
 
@@ -39,7 +38,7 @@ def load_agent(
         statistics: The file that ``VecNormalize.save`` wrote, or False if observations were not
             normalised. By default the statistics are looked for.
     """
-    choice: Choice = False if statistics is False else None
+    choice: StatisticsFile = False if statistics is False else None
     if isinstance(statistics, str | os.PathLike):
         choice = Path(statistics).expanduser()
     elif statistics is not choice:
@@ -72,7 +71,7 @@ def _is_model(thing: Any) -> bool:
     return hasattr(thing, "predict") and hasattr(thing, "observation_space")
 
 
-def _open(source: str, trust_pickle: bool, statistics: Choice) -> TrainedAgent:
+def _open(source: str, trust_pickle: bool, statistics: StatisticsFile) -> TrainedAgent:
     # Names come first: a results folder called lander-good must not hide the agent.
     if source in manifest():
         agent = load_released(source)
@@ -80,7 +79,7 @@ def _open(source: str, trust_pickle: bool, statistics: Choice) -> TrainedAgent:
         agent = read_exported(path)
     else:
         return read_run(path, trust_pickle, statistics)
-    return agent if statistics is None else with_given(agent, statistics, Trace())
+    return agent if statistics is None else with_given(agent, statistics, TrainingClues())
 
 
 def _locate(source: str) -> Path:
@@ -103,15 +102,10 @@ def _bind(agent: TrainedAgent, env: Any) -> TrainedAgent:
     if isinstance(source, gym.Env):
         agent.check(source)
         return agent
-    if isinstance(source, str):
-        nearest = current_id(source)
-        source = source if has_old_columns(source) else nearest
-    try:
-        instance = make_env(source, **kwargs or {}) if isinstance(source, str) else source()
-    except Exception as error:  # the env's constructor is the user's code
-        raise InputError(f"cannot make the env {env}: {type(error).__name__}: {error}") from error
+    name, instance, _, _ = instantiate(source, dict(kwargs or {}))
     with instance:
         agent.check(instance)
     if not isinstance(source, str):
         return agent
-    return replace(agent, env_id=source, env_kwargs=dict(kwargs or {}), own_env=None)
+    env_id = source if ":" in source else name  # MODULE:ID must still import its module
+    return replace(agent, env_id=env_id, env_kwargs=dict(kwargs or {}), own_env=None)

@@ -1,4 +1,4 @@
-"""The env that an agent is played in, where the caller leaves some of that to the agent."""
+"""Choose the env to play in, where the caller names none or gives no arguments for it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ces.agents.trained import TrainedAgent
 from ces.core.episode import Episode
 from ces.core.errors import InputError
-from ces.envs.ids import has_old_columns
+from ces.envs.mujoco import id_for_agent
 
 
 def home_env(
@@ -32,14 +32,5 @@ def home_env(
         raise InputError("the agent does not say which env it is for; name one, as with --env")
     if isinstance(env, str) and trained:
         env_kwargs = {**trained.kwargs_for(env), **(env_kwargs or {})}
-        env = _padded(trained, env, env_kwargs)
+        env = id_for_agent(env, env_kwargs, trained.env_id, trained.observation_space.shape)
     return env, env_kwargs
-
-
-def _padded(trained: TrainedAgent, env_id: str, env_kwargs: Mapping[str, Any]) -> str:
-    """The old id, which is v4 with zeros for the contact forces, where the agent needs those."""
-    old = trained.env_id or ""
-    if not old and trained.observation_space.shape == (111,):  # Ant-v4 itself has 27 columns
-        old = "Ant-v3"
-    its_successor = has_old_columns(old) and env_id == f"{old[:-1]}4"
-    return old if its_successor and not env_kwargs.get("use_contact_forces") else env_id

@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium import spaces
 
 from ces.core.errors import InputError
-from ces.envs.spaces import Batch
 
 _FLAT = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
 _LARGEST_GRID = 1024  # more numbers in three dimensions are a picture, whatever their type
@@ -86,22 +85,6 @@ def column_sizes(space: Any) -> np.ndarray:
     """(columns,): how many categories each column of `to_columns` has, and 0 for a number."""
     sizes = [(categories(part), math.prod(part.shape)) for part in parts_of(space)]
     return np.concatenate([np.zeros(n, int) if found is None else found for found, n in sizes])
-
-
-def to_columns(space: Any, batch: Batch) -> np.ndarray:
-    """(n, ...) -> (n, columns), with a Dict's parts side by side in the space's order."""
-    if not isinstance(space, spaces.Dict):
-        return np.reshape(batch, (len(batch), math.prod(space.shape)))
-    return np.hstack([to_columns(part, batch[key]) for key, part in space.items()])
-
-
-def to_batch(space: Any, columns: np.ndarray) -> Batch:
-    """Invert `to_columns`."""
-    if not isinstance(space, spaces.Dict):
-        return columns.reshape(len(columns), *space.shape)
-    ends = np.cumsum([math.prod(part.shape) for part in parts_of(space)])
-    blocks = np.split(columns, ends[:-1], axis=1)
-    return {key: to_batch(space[key], block) for key, block in zip(space, blocks, strict=True)}
 
 
 def describe(space: Any, role: str) -> str:

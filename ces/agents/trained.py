@@ -5,18 +5,37 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ces.agents.network import Network, Normaliser
-from ces.agents.own_env import OwnEnv
-from ces.agents.spaces import column_sizes, describe, to_columns, to_json
+from ces.agents.spaces import column_sizes, describe, to_json
 from ces.core.errors import InputError, notify
 from ces.core.hashing import content_hash
-from ces.envs.spaces import Batch
+from ces.envs.spaces import Batch, to_columns
 from ces.envs.world import layers_of
+
+
+class Originals(WeakValueDictionary[int, Any]):
+    """Objects by their identity. They are neither kept alive nor sent to another process."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Originals, ()
+
+
+@dataclass(frozen=True, eq=False)
+class OwnEnv:
+    """The env of a live model, where an id and its arguments can't rebuild it."""
+
+    make: Callable[[], gym.Env] | None = None
+    """Gives a private copy."""
+    obstacle: str | None = None
+    """Why there can be no copy."""
+    originals: Originals = field(default_factory=Originals)
+    """The user's own objects that a copy stands in for."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -31,7 +31,7 @@ def open_access(world: World, episode: Episode, engine: str = "auto") -> Access:
 def _kernel(world: World, episode: Episode, *, insist: bool, settable: bool) -> Simulator | None:
     """A compiled engine that reproduces the recorded steps, if there is one."""
     kernel, adapter, tolerance = None, world.adapter, world.adapter.replay_tolerance
-    if settable and world.is_bare and adapter.compiled and not adapter.masked:
+    if settable and world.is_bare and adapter.kernel and not adapter.masked:
         from ces.engines.compiled import compile_for
 
         kernel = compile_for(replace(world, adapter=adapter.base))

@@ -13,10 +13,11 @@ from ces.core.errors import InputError
 from ces.core.settings import MAX_VARIABLES
 from ces.core.variables import names_of
 from ces.envs.adapter import Adapter
-from ces.envs.builtin import ADAPTERS
-from ces.envs.custom import Custom, Disguised, Observed, SetState
+from ces.envs.builtin import ADAPTERS, builtin_adapter
+from ces.envs.custom import Custom, Observed, SetState, WrappedBuiltin
 from ces.envs.grouping import Groups
-from ces.envs.ids import current_id, has_old_columns, make_env
+from ces.envs.ids import current_id, make_env
+from ces.envs.mujoco import has_old_columns
 from ces.envs.naming import Names, arranged
 from ces.envs.probing import observes_as_known
 from ces.envs.spaces import space_variables
@@ -42,7 +43,7 @@ def open_env(
 
     With `masked`, each row of states carries the env's mask of legal actions.
     """
-    name, instance, make, kwargs = _instantiate(env, dict(env_kwargs or {}))
+    name, instance, make, kwargs = instantiate(env, dict(env_kwargs or {}))
     plain_kwargs = json.loads(json.dumps(kwargs, default=lambda value: type(value).__name__))
     world = World(name, plain_kwargs, instance, Adapter(instance), make, remade=instance is not env)
     base = _adapt(world) if set_state is None else Custom(instance, set_state)
@@ -56,11 +57,11 @@ def open_env(
         )
     if twice := [one for one in own if own.count(one) > 1]:
         raise InputError(f"two variables are called {twice[0]!r}; rename a group, or pass names")
-    reproducible = isinstance(env, str) and set_state is None and base.alike and _is_stock(instance)
+    reproducible = isinstance(env, str) and set_state is None and _is_stock(instance, base)
     return replace(world, adapter=adapter, reproducible=reproducible)
 
 
-def _instantiate(
+def instantiate(
     env: EnvSource, kwargs: dict[str, Any]
 ) -> tuple[str, gym.Env, Callable[..., gym.Env], dict[str, Any]]:
     """The env's name, an instance, a way to make another, and its arguments."""
@@ -109,7 +110,7 @@ def _given_kwargs(env: gym.Env) -> dict[str, Any]:
     return {k: v for k, v in env.spec.kwargs.items() if k not in registered and k != "render_mode"}
 
 
-def _is_stock(env: gym.Env) -> bool:
+def _is_stock(env: gym.Env, adapter: Adapter) -> bool:
     """Whether it is a built-in class, with no code, object or file of the user's in its making."""
     spec, kind = env.unwrapped.spec, type(env.unwrapped)
     if spec is None or class_path(kind) not in ADAPTERS or gym.spec(spec.id).additional_wrappers:
@@ -118,21 +119,24 @@ def _is_stock(env: gym.Env) -> bool:
         plain = ".xml" not in json.dumps(spec.kwargs)
     except TypeError:
         return False
-    return plain and str(spec.entry_point).endswith(f":{kind.__name__}")
+    is_registered_class = str(spec.entry_point).endswith(f":{kind.__name__}")
+    return plain and adapter.fixed_by_arguments and is_registered_class
 
 
 def _adapt(world: World) -> Adapter:
-    """The built-in adapter where it tells the truth about this instance, and else a general one."""
+    """The built-in adapter if it still fits this instance, and otherwise a general one."""
     env, core = world.env, world.env.unwrapped
-    known = [ADAPTERS[path] for path in map(class_path, type(core).__mro__) if path in ADAPTERS]
-    inner, adapter = (_fitted(known[0], layer) if known else None for layer in (core, env))
+    known = builtin_adapter(env)
+    inner, adapter = (_fitted(known, layer) if known else None for layer in (core, env))
     if inner is None:
         return Observed(env)
     if world.is_bare and class_path(type(core)) in ADAPTERS and adapter:
         return adapter
     if adapter is None or not observes_as_known(replace(world, adapter=adapter)):
-        adapter = Disguised(env, inner)
-    if inner.compiled:
+        adapter = WrappedBuiltin(env, inner)
+    if class_path(type(core)) not in ADAPTERS:  # a subclass may change the physics
+        adapter.kernel = adapter.influence_graph = None
+    if inner.kernel:
         adapter.budget = _BUDGET_WITHOUT_KERNEL
     own = core.action_space
     if env.action_space != own and not (

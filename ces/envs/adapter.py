@@ -8,6 +8,7 @@ import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import NoAccess
+from ces.core.records.words import Words
 from ces.core.variables import Variable
 from ces.envs.spaces import Batch, from_values, stack, to_values
 
@@ -15,6 +16,8 @@ from ces.envs.spaces import Batch, from_values, stack, to_values
 class Adapter:
     """The defaults suit an env whose observation and action hold one column a variable."""
 
+    env_classes: Sequence[str] = ()
+    """The paths of the built-in classes that it is for. They need not be installed."""
     observation_space: Any
     action_space: Any
     states: tuple[Variable, ...]
@@ -25,8 +28,15 @@ class Adapter:
     """Whether `write` works."""
     masked: bool = False
     """Whether a row of states ends with the mask of legal actions."""
-    compiled: bool = False
-    """Whether a kernel covers the env, as long as it is bare."""
+    words: Mapping[str, Words] = {}
+    """Plain words for the variables. A name that is left out is the variable's `meaning`."""
+    kernel: str | None = None
+    """The name of the compiled simulator that covers the env while it has no wrappers."""
+    influence_graph: str | None = None
+    """The name of the built-in influence graph that was derived from the env's equations."""
+    if_terminated: tuple[str, bool | None] = "ended", None
+    if_truncated: tuple[str, bool | None] = "timed out", None
+    """The `outcome` of an episode that ends in each way, where nothing else decides it."""
     max_frame_length: int | None = None
     """Set for unstable systems, in which a long replay without feedback says nothing."""
     defined_past_end: bool = True
@@ -35,7 +45,7 @@ class Adapter:
     """How far one replayed step may miss, in standard deviations of the episode's states."""
     judges_states: bool = False
     """Whether `outcome` needs the states to tell a success from a failure."""
-    alike: bool = True
+    fixed_by_arguments: bool = True
     """Whether all instances that are made with the same arguments are the same env."""
     constants: tuple[str, ...] = ()
     """The env's large attributes that no step changes, which its copies may share."""
@@ -106,18 +116,47 @@ class Adapter:
         """(height, width, 3): a picture of the unwrapped env."""
         return env.render()
 
+    def skip_drawing(self, env: Any) -> None:
+        """Make the changes that `draw` makes to the unwrapped env, at a step that isn't drawn."""
+
+    def action_bounds(self, episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+        """Two (actions,). Where an action has no bound, it is a little past what the agent used."""
+        space, used = self.action_space, episode.actions
+        if not isinstance(space, gym.spaces.Box):
+            last = np.array([variable.width - 1.0 for variable in self.actions])
+            return np.zeros_like(last), last
+        margin = np.ptp(used, axis=0) / 2
+        margin[margin == 0] = 1.0
+        low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+        return (
+            np.where(np.isfinite(low), low, used.min(axis=0) - margin),
+            np.where(np.isfinite(high), high, used.max(axis=0) + margin),
+        )
+
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         """A word or two on how the episode ended, and whether that is a success, if known."""
-        return ("ended" if episode.terminated else "timed out"), None
+        return self.if_terminated if episode.terminated else self.if_truncated
 
 
 class StateVector(Adapter):
     """For the classic-control envs, which keep their variables in ``env.state``."""
 
-    compiled = True
+    def kernel_constants(self, env: Any) -> tuple[float, ...] | None:
+        """The unwrapped env's physics in its kernel's order, or None if no kernel covers them."""
+        raise NotImplementedError
 
     def read(self, env: Any, observation: Any) -> np.ndarray:
         return np.array(env.state, float)
 
     def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
         env.state = state.copy()
+
+
+def attributes(env: Any, names: str) -> tuple[float, ...]:
+    """The values of several attributes, whose names are separated by spaces."""
+    return tuple(getattr(env, name) for name in names.split())
+
+
+def signed(low: str, high: str, name: str = "", *, watch: bool = False) -> Words:
+    """The words for a variable that means one thing below zero, and another above it."""
+    return Words(name=name, low=low, high=high, middle=0, watch=watch)

@@ -19,7 +19,7 @@ class Observed(Adapter):
     """An env that is known by its observations alone, and so can only be replayed."""
 
     settable = False
-    budget = 100_000  # nothing says how slow it is: an hour, at 25 steps a second
+    budget = 100_000  # its speed is unknown, and this is an hour at 25 steps a second
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -30,7 +30,7 @@ class Observed(Adapter):
         return self.to_states(stack(self.observation_space, observations))
 
 
-class Disguised(Observed):
+class WrappedBuiltin(Observed):
     """A built-in env whose observations a wrapper or a subclass has changed."""
 
     def __init__(self, env: gym.Env, inner: Adapter) -> None:
@@ -47,6 +47,9 @@ class Disguised(Observed):
 
     def draw(self, env: Any) -> np.ndarray:
         return self._inner.draw(env)
+
+    def skip_drawing(self, env: Any) -> None:
+        self._inner.skip_drawing(env)
 
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         words, _ = super().outcome(episode)

@@ -62,7 +62,8 @@ class GeneratedWorld(gym.Env):
 class GeneratedAdapter(Adapter):
     """The hidden state is the clock, then the steps of the switches or events."""
 
-    compiled = True
+    env_classes = [f"{__name__}.GeneratedWorld"]
+    kernel = "generated"
     constants = ("blueprint",)
 
     def __init__(self, env: Any) -> None:

@@ -8,7 +8,6 @@ its copies have replayed recorded steps.
 import copy
 import io
 import pickle
-import sys
 from collections.abc import Callable, Iterable
 from types import FunctionType, ModuleType
 from typing import Any
@@ -16,6 +15,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from ces.envs import mujoco
 from ces.envs.world import layers_of
 
 _UNCHANGING = (gym.Space, EnvSpec, type, FunctionType, ModuleType)
@@ -60,8 +60,8 @@ class Snapshot:
         self._fill(layers_of(env), ())
 
     def _fill(self, layers: list[Any], spare: Iterable[Any]) -> None:
-        free = [part for part in spare if _is_mujoco(part, "MjData")] if self._physics else []
-        physics = [_copy_physics(data, free.pop(0) if free else None) for data in self._physics]
+        free = [part for part in spare if mujoco.is_data(part)] if self._physics else []
+        physics = [mujoco.copy_data(data, free.pop(0) if free else None) for data in self._physics]
         kept = {"layer": layers, "shared": self._shared, "physics": physics}
         for layer, attributes in _Unpickler(self._bytes, kept, self._arrays).load():
             layer.__dict__ = attributes
@@ -72,10 +72,10 @@ class Snapshot:
             # It stands for something outside, such as a connection, which a copy would close.
             raise pickle.PicklingError(f"a {type(part).__name__} can't be copied safely")
         if id(part) not in self._tokens:
-            if _is_mujoco(part, "MjData"):
+            if mujoco.is_data(part):
                 self._tokens[id(part)] = "physics", len(self._physics)
                 self._physics.append(copy.copy(part))
-            elif (model := _is_mujoco(part, "MjModel")) or self._is_shared(part):
+            elif (model := mujoco.is_model(part)) or self._is_shared(part):
                 self._tokens[id(part)] = "shared", len(self._shared)
                 self._shared.append(copy.copy(part) if model else part)  # a reset may edit a model
         return self._tokens.get(id(part))
@@ -112,15 +112,3 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, pid: Any) -> Any:
         return self._kept[pid[0]][pid[1]]
-
-
-def _is_mujoco(part: Any, name: str) -> bool:
-    return type(part) is getattr(sys.modules.get("mujoco"), name, None)
-
-
-def _copy_physics(data: Any, spare: Any) -> Any:
-    """MuJoCo's whole state, with the warm start and all that observations are derived from."""
-    if spare is None:
-        return copy.copy(data)
-    sys.modules["mujoco"].mj_copyData(spare, data.model, data)  # 30 times faster than a new one
-    return spare

@@ -64,26 +64,33 @@ def stack(space: Any, items: Sequence[Any]) -> Batch:
     return np.array(items)
 
 
-def to_values(space: Any, batch: Batch) -> np.ndarray:
-    """A batch -> (n, columns). A category's value is its index."""
+def to_columns(space: Any, batch: Batch) -> np.ndarray:
+    """A batch -> (n, columns) in its own dtype, with a Dict's parts in the space's order."""
     if isinstance(space, spaces.Dict):
-        return np.hstack([to_values(part, batch[key]) for key, part in space.items()])
-    return np.asarray(batch, float).reshape(len(batch), -1) - _first_codes(space)
+        return np.hstack([to_columns(part, batch[key]) for key, part in space.items()])
+    return np.reshape(batch, (len(batch), -1 if len(batch) else width(space)))
+
+
+def to_batch(space: Any, columns: np.ndarray, *, cast: bool = False) -> Batch:
+    """Invert `to_columns`. With `cast`, each part gets its space's dtype."""
+    if isinstance(space, spaces.Dict):
+        parts = np.split(columns, np.cumsum([width(part) for part in space.values()]), axis=1)
+        return {k: to_batch(space[k], x, cast=cast) for k, x in zip(space, parts, strict=False)}
+    if cast:
+        dtype = _dtype(space)
+        columns = (columns if dtype.kind == "f" else np.rint(columns)).astype(dtype)
+    return columns.reshape(len(columns), *((width(space),) if space.shape is None else space.shape))
+
+
+def to_values(space: Any, batch: Batch) -> np.ndarray:
+    """A batch -> (n, columns) of floats. A category's value is its index."""
+    return np.asarray(to_columns(space, batch), float) - _first_codes(space)
 
 
 def from_values(space: Any, values: np.ndarray) -> Batch:
     """(n, columns) -> a batch, in the space's dtypes."""
-    if isinstance(space, spaces.Dict):
-        parts = np.split(values, np.cumsum([width(part) for part in space.values()]), axis=1)
-        return {key: from_values(space[key], part) for key, part in zip(space, parts, strict=False)}
-    if not isinstance(space, spaces.Box):
-        values = values + _first_codes(space)
-    dtype = _dtype(space)
-    if dtype.kind != "f":
-        values = np.rint(values)
-    return values.astype(dtype).reshape(
-        len(values), *((width(space),) if space.shape is None else space.shape)
-    )
+    codes = values if isinstance(space, spaces.Box) else values + _first_codes(space)
+    return to_batch(space, codes, cast=True)
 
 
 def one_observation(space: Any, values: np.ndarray) -> Any:
@@ -155,7 +162,7 @@ def _flat(space: Any, items: Sequence[Any]) -> np.ndarray:
 
 
 def _first_codes(space: Any) -> Any:
-    if isinstance(space, spaces.Tuple):
+    if isinstance(space, spaces.Dict | spaces.Tuple):
         return np.hstack([np.zeros(width(leaf)) + _first_codes(leaf) for _, leaf in _leaves(space)])
     return np.ravel(space.start) if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) else 0
 

@@ -35,6 +35,12 @@ def active_layers(env: gym.Env) -> list[gym.Env]:
     return [layer for layer in layers_of(env) if class_path(type(layer)) not in _PASSIVE_WRAPPERS]
 
 
+def time_limit_of(env: gym.Env) -> int | None:
+    """The steps after which a TimeLimit wrapper cuts an episode short."""
+    limits = [layer for layer in layers_of(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+    return min((layer._max_episode_steps for layer in limits), default=None)
+
+
 @dataclass(frozen=True, eq=False)
 class World:
     id: str
@@ -63,13 +69,7 @@ class World:
 
     @property
     def time_limit(self) -> int | None:
-        """The steps after which a TimeLimit wrapper cuts an episode short."""
-        limits = (
-            layer._max_episode_steps
-            for layer in layers_of(self.env)
-            if isinstance(layer, gym.wrappers.TimeLimit)
-        )
-        return min(limits, default=None)
+        return time_limit_of(self.env)
 
     @property
     def is_bare(self) -> bool:

@@ -14,11 +14,11 @@ from ces.core.episode import Episode
 from ces.core.errors import notify
 from ces.core.parallel import core_count
 from ces.engines.assistant import beside, has_assistant
+from ces.envs.mujoco import is_safe_to_render
 from ces.envs.world import World, active_layers
 
 _PLAYBACK_PICTURES = 120
 _LARGEST = (480, 480)
-_EXHAUST_FADE = 0.15  # what each drawing takes off the life of a lander's exhaust
 
 
 def take_pictures(world: World, episode: Episode, boundaries: Iterable[int]) -> dict[int, bytes]:
@@ -41,9 +41,7 @@ def _start_here(
 ) -> Callable[[], dict[int, bytes]]:
     """Only the compression runs beside: drawing stays on this thread, as window systems ask."""
     core = world.env.unwrapped
-    # Without a graphics back end, MuJoCo's renderer can abort the whole process.
-    can_draw = "MUJOCO_GL" in os.environ or not hasattr(core, "mujoco_renderer")
-    if not can_draw or "rgb_array" not in core.metadata.get("render_modes", ()):
+    if not is_safe_to_render(core) or "rgb_array" not in core.metadata.get("render_modes", ()):
         return dict
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to standard output
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or the process would ignore SIGTERM
@@ -74,10 +72,8 @@ def _draw(world: World, episode: Episode, wanted: set[int]) -> Iterator[tuple[in
         for step in range(len(episode) + 1):
             if step in wanted:
                 yield step, Image.fromarray(np.array(world.adapter.draw(core)))
-            elif hasattr(core, "_clean_particles"):  # a lander, whose exhaust ages as it is drawn
-                for particle in core.particles:
-                    particle.ttl -= _EXHAUST_FADE
-                core._clean_particles(False)
+            else:
+                world.adapter.base.skip_drawing(core)
             if step < len(episode):
                 env.step(actions[step].copy())
     finally:

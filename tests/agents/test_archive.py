@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from ces.agents import as_agent, load_agent
-from ces.agents.sb3.weights import read_weights
+from ces.agents.sb3.pickles import read_weights
 from ces.core.errors import InputError, Notice
 
 OBSERVATIONS = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)

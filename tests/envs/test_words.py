@@ -7,8 +7,8 @@ import pytest
 from ces.core.errors import InputError
 from ces.core.records.words import Words
 from ces.core.variables import Variable
-from ces.envs import open_env
-from ces.envs.words import BUILT_IN, words_for
+from ces.envs import ADAPTERS, open_env
+from ces.envs.words import words_for
 
 IDS = [
     *("LunarLander-v3", "LunarLanderContinuous-v3", "CartPole-v1", "Pendulum-v1", "Acrobot-v1"),
@@ -32,10 +32,11 @@ def after(env_id, action, steps=3):
 
 def test_every_table_fits_its_env():
     pytest.importorskip("mujoco")
-    used = {name: set() for name in BUILT_IN}
+    tables = {adapter for adapter in ADAPTERS.values() if adapter.words}
+    used = {adapter: set() for adapter in tables}
     for env_id in IDS:
-        used[type(gym.make(env_id).unwrapped).__name__] |= set(words_of(env_id))
-    unused = {name: set(table) - used[name] for name, table in BUILT_IN.items()}
+        used[type(open_env(env_id).adapter.base)] |= set(words_of(env_id))
+    unused = {adapter.__name__: set(adapter.words) - used[adapter] for adapter in tables}
     assert unused.pop("BipedalWalker") == {
         f"ankle{n}{s}" for n in "12" for s in ("", "_rate", "_torque")
     }

@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ces.agents.sb3.custom import CustomAgent, rebuild_policy
-from ces.agents.sb3.inert import Stub, read_field, to_array, to_arrays
-from ces.agents.sb3.layouts import (
-    MASKABLE,
-    build_network,
+from ces.agents.sb3.pickles import Stub, read_field, read_member, read_weights, to_array, to_arrays
+from ces.agents.sb3.policies import (
+    CustomAgent,
     custom_part,
+    mlp_agent,
+    rebuild_policy,
     refuse_recurrent,
     uncompiled,
 )
-from ces.agents.sb3.vec_normalize import Trace, read_trace
-from ces.agents.sb3.weights import read_member, read_weights
+from ces.agents.sb3.vec_normalize import TrainingClues, read_clues
 from ces.agents.spaces import from_json
-from ces.agents.trained import MlpAgent, TrainedAgent
+from ces.agents.trained import TrainedAgent
 from ces.core.errors import InputError
 from ces.formats.files import read_file
 
@@ -34,7 +33,7 @@ def is_unpacked(folder: Path) -> bool:
     return all((folder / name).is_file() for name in MEMBERS)
 
 
-def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, Trace]:
+def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, TrainingClues]:
     """The agent, and what the zip shows of VecNormalize."""
     unpacked = is_unpacked(path)
     contents = [read_file(path / name) for name in MEMBERS] if unpacked else [read_file(path)]
@@ -49,10 +48,9 @@ def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, Trace]:
         module = data["policy_class"]["__module__"]
         options = {"use_sde": data.get("use_sde"), **data.get("policy_kwargs", {})}
         refuse_recurrent(module, parameters)
-        trace = _trace(data, observations)
+        clues = _clues(data, observations)
         if not (custom := custom_part(module, options)):
-            network = build_network(module, options, parameters, observations, actions)
-            return MlpAgent.of(network, name=path.stem, masked=module == MASKABLE), trace
+            return mlp_agent(path.stem, module, options, parameters, observations, actions), clues
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # zipfile, zlib, json and gymnasium each fail in ways of their own
@@ -65,7 +63,7 @@ def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, Trace]:
             f"{path} uses {custom}, which only code in the file can rebuild; "
             "if you trust the file, pass --trust-pickle (trust_pickle=True)"
         )
-    return CustomAgent.of(rebuild_policy(path, text, parameters), name=path.stem), trace
+    return CustomAgent.of(rebuild_policy(path, text, parameters), name=path.stem), clues
 
 
 def _members(content: bytes) -> list[bytes]:
@@ -106,7 +104,7 @@ def _fields(space: Stub) -> dict[str, Any]:
     return {"kind": space.name, "dtype": "uint8" if in_bytes else None, **known}
 
 
-def _trace(data: dict[str, Any], space: Any) -> Trace:
+def _clues(data: dict[str, Any], space: Any) -> TrainingClues:
     def decode(key: str, convert: Callable[[Any], Any]) -> Any:
         with contextlib.suppress(Exception):  # a zip loads without the clues that are damaged
             return convert(read_field(data[key]))
@@ -115,4 +113,4 @@ def _trace(data: dict[str, Any], space: Any) -> Trace:
         return [to_array(box.state[side]).ravel() for side in ("low", "high")]
 
     last = [decode(key, to_arrays) for key in ("_last_obs", "_last_original_obs")]
-    return read_trace(data, space, last[0], last[1], decode("observation_space", bounds))
+    return read_clues(data, space, last[0], last[1], decode("observation_space", bounds))

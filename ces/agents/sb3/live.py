@@ -5,19 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ces.agents.sb3.custom import CustomAgent, state_of
-from ces.agents.sb3.layouts import (
-    MASKABLE,
-    build_network,
+from ces.agents.sb3.live_env import describe_env
+from ces.agents.sb3.policies import (
+    CustomAgent,
     custom_part,
+    mlp_agent,
     refuse_recurrent,
+    state_of,
     uncompiled,
 )
-from ces.agents.sb3.live_env import describe_env
-from ces.agents.sb3.statistics import OR_NONE, Choice, with_given
-from ces.agents.sb3.vec_normalize import Trace, freeze, read_trace
+from ces.agents.sb3.vec_normalize import (
+    OR_NONE,
+    StatisticsFile,
+    TrainingClues,
+    freeze,
+    read_clues,
+    with_given,
+)
 from ces.agents.spaces import plain
-from ces.agents.trained import MlpAgent, TrainedAgent
+from ces.agents.trained import TrainedAgent
 from ces.core.errors import InputError, notify
 
 _ATTACH = (
@@ -26,7 +32,7 @@ _ATTACH = (
 )
 
 
-def read_model(model: Any, statistics: Choice = None) -> TrainedAgent:
+def read_model(model: Any, statistics: StatisticsFile = None) -> TrainedAgent:
     """A model with the env and the VecNormalize that it is attached to, or a bare policy."""
     agent = _read_policy(getattr(model, "policy", model), type(model).__name__)
     if (env := getattr(model, "env", None)) is not None:
@@ -34,26 +40,26 @@ def read_model(model: Any, statistics: Choice = None) -> TrainedAgent:
     attributes, space = vars(model), model.observation_space
     bounds = [np.ravel(space.low), np.ravel(space.high)] if hasattr(space, "low") else None
     last = attributes.get("_last_obs"), attributes.get("_last_original_obs")
-    trace = read_trace(attributes, agent.observation_space, *last, bounds)
+    clues = read_clues(attributes, agent.observation_space, *last, bounds)
     if statistics is not None:
-        return with_given(agent, statistics, trace)
-    return _with_attached(agent, model, trace)
+        return with_given(agent, statistics, clues)
+    return _with_attached(agent, model, clues)
 
 
-def _with_attached(agent: TrainedAgent, model: Any, trace: Trace) -> TrainedAgent:
+def _with_attached(agent: TrainedAgent, model: Any, clues: TrainingClues) -> TrainedAgent:
     wrapper = getattr(model, "get_vec_normalize_env", lambda: None)()
-    if wrapper is None and trace.normalised:
+    if wrapper is None and clues.normalised:
         raise InputError(
             "the model was trained behind VecNormalize and is attached to none; "
             f"{_ATTACH}; {OR_NONE}"
         )
     if wrapper is None or not wrapper.norm_obs:
         return agent
-    if trace.normalised is False:
+    if clues.normalised is False:
         notify("the model was trained on raw observations, so its VecNormalize is not applied")
         return agent
     running = wrapper.obs_rms if isinstance(wrapper.obs_rms, dict) else {None: wrapper.obs_rms}
-    if trace.normalised and all(moments.count < 1 for moments in running.values()):
+    if clues.normalised and all(moments.count < 1 for moments in running.values()):
         raise InputError(
             f"the model's VecNormalize is new, and lacks the statistics of training; {_ATTACH}"
         )
@@ -78,5 +84,4 @@ def _read_policy(policy: Any, name: str) -> TrainedAgent:
     options |= getattr(policy, "actor_kwargs", {})
     if custom_part(module, options):
         return CustomAgent.of(policy, name=name)
-    network = build_network(module, options, parameters, observations, actions)
-    return MlpAgent.of(network, name=name, masked=module == MASKABLE)
+    return mlp_agent(name, module, options, parameters, observations, actions)

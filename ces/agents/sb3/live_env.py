@@ -1,24 +1,31 @@
-"""The env of a live model: its id and arguments where those say it all, or else copies of it.
+"""The env of a live model: its id and arguments where those rebuild it, or else copies of it.
 
 The user's own env is never reset, stepped or changed.
 """
 
+import copy
 import pickle
 import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
+from types import CellType, FunctionType
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.utils import EzPickle
 
-from ces.agents.own_env import OwnEnv
-from ces.agents.sb3.copying import LOGGERS, copy_env, parameters
+from ces.agents.trained import OwnEnv
 from ces.core.errors import InputError
 from ces.envs.ids import make_env
-from ces.envs.world import layers_of
+from ces.envs.world import layers_of, time_limit_of
 
+LOGGERS = {
+    *("Monitor", "RecordEpisodeStatistics", "RecordVideo", "HumanRendering", "RenderCollection"),
+    *("VecMonitor", "VecCheckNan", "VecVideoRecorder"),
+}
+"""Wrappers that only log or draw. Some write files, so they are left out."""
 STACKERS = {"VecFrameStack", "FrameStack", "FrameStackObservation", "HistoryWrapper"}
 _MADE = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker"}  # by gymnasium.make
 
@@ -60,8 +67,7 @@ def _wrapper_names(env: gym.Env) -> tuple[str, ...]:
 
 def _in_process(env: gym.Env) -> dict[str, Any]:
     layers, wrappers = layers_of(env), _wrapper_names(env)
-    limits = [layer._max_episode_steps for layer in layers if type(layer) is gym.wrappers.TimeLimit]
-    facts = _origin(env.unwrapped.spec, min(limits, default=None))
+    facts = _origin(env.unwrapped.spec, time_limit_of(env))
     essential = gym.ObservationWrapper | gym.ActionWrapper
     optional = {type(layer).__name__ for layer in layers if not isinstance(layer, essential)}
     facts |= {"wrappers": wrappers, "optional_wrappers": frozenset(optional) & set(wrappers)}
@@ -126,5 +132,61 @@ def _contents(env: gym.Env) -> dict[str, bytes]:
     """After a reset, the env's parameters and, for a toy-text env, its table of transitions."""
     env.reset(seed=0)
     core = env.unwrapped
-    found = {name: pickle.dumps(value) for name, value in parameters(core).items()}
+    found = {name: pickle.dumps(value) for name, value in _parameters(core).items()}
     return found | {"P": repr(getattr(core, "P", None)).encode()}
+
+
+def copy_env(env: gym.Env) -> gym.Env:
+    """Without loggers, and with running statistics frozen. Raises if there can be no safe copy."""
+    copies: dict[int, Any] = {}  # also deepcopy's memo, so each wrapper goes round the last copy
+    layers, inner = layers_of(env), None
+    for layer in reversed(layers):
+        if type(layer).__name__ not in LOGGERS:
+            inner = _copy_layer(layer, copies)
+        copies[id(layer)] = inner
+    twins = {id(layer): copies[id(layer)] for layer in layers}
+    for twin in twins.values():
+        functions = {k: v for k, v in vars(twin).items() if isinstance(v, FunctionType)}
+        vars(twin).update({name: _redirected(f, twins) for name, f in functions.items()})
+    return copies[id(env)]
+
+
+def _parameters(core: gym.Env) -> dict[str, Any]:
+    """The attributes that a user may have set by hand: numbers, words, arrays, MuJoCo's model."""
+    plain = int | float | str | np.generic | np.ndarray
+    return {
+        name: value
+        for name, value in vars(core).items()
+        if name not in ("render_mode", "isopen")
+        and (isinstance(value, plain) or type(value).__name__ == "MjModel")
+    }
+
+
+def _copy_layer(layer: Any, copies: dict[int, Any]) -> Any:
+    rebuilt = isinstance(layer, EzPickle)  # which only calls the constructor again
+    for part in () if rebuilt else (layer, *vars(layer).values()):
+        if hasattr(type(part), "__del__") and id(part) not in copies:
+            raise TypeError(f"a copy of its {type(part).__name__} could close the original")
+    twin = copy.deepcopy(layer, copies)
+    if rebuilt:
+        vars(twin).update(copy.deepcopy(_parameters(layer)))
+    if vars(twin).get("render_mode") == "human":
+        twin.render_mode = None
+    if hasattr(type(twin), "update_running_mean"):
+        twin.update_running_mean = False
+    return twin
+
+
+def _redirected(function: FunctionType, twins: dict[int, Any]) -> FunctionType:
+    """A function such as ``lambda obs: obs * env.scale`` must read the copy, not the user's env."""
+    held = [cell.cell_contents for cell in function.__closure__ or ()]
+    named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    moved = {name: twins[id(value)] for name, value in named.items() if id(value) in twins}
+    if not moved and not any(id(value) in twins for value in held):
+        return function
+    cells = tuple(CellType(twins.get(id(value), value)) for value in held)
+    twin = FunctionType(
+        function.__code__, function.__globals__ | moved, None, function.__defaults__, cells
+    )
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin

@@ -11,9 +11,8 @@ import numpy as np
 import yaml
 
 from ces.agents.sb3.archive import is_unpacked, read_zip
-from ces.agents.sb3.copying import LOGGERS
-from ces.agents.sb3.live_env import refuse_stacking
-from ces.agents.sb3.statistics import Choice, with_found, with_given
+from ces.agents.sb3.live_env import LOGGERS, refuse_stacking
+from ces.agents.sb3.vec_normalize import StatisticsFile, with_found, with_given
 from ces.agents.trained import TrainedAgent
 from ces.core.errors import InputError
 from ces.formats.files import read_file
@@ -35,10 +34,10 @@ def _untagged(loader: yaml.SafeLoader, tag: str, node: Any) -> Any:
 _InertLoader.add_multi_constructor("tag:yaml.org,2002:python/", _untagged)
 
 
-def read_run(path: Path, trust_pickle: bool, statistics: Choice) -> TrainedAgent:
+def read_run(path: Path, trust_pickle: bool, statistics: StatisticsFile) -> TrainedAgent:
     """A zip, or the folder that holds one."""
     model = _find_zip(path) if path.is_dir() and not is_unpacked(path) else path
-    agent, trace = read_zip(model, trust_pickle)
+    agent, clues = read_zip(model, trust_pickle)
     records = _find_records(model)
     config, args = (_read_yaml(records, name) for name in ("config.yml", "args.yml"))
     stacked = config.get("frame_stack") not in (None, 1)
@@ -67,9 +66,9 @@ def read_run(path: Path, trust_pickle: bool, statistics: Choice) -> TrainedAgent
         evaluation=_evaluation(model) if records else (),
     )
     if statistics is not None:
-        return with_given(agent, statistics, trace)
+        return with_given(agent, statistics, clues)
     configured = _normalises(config["normalize"]) if "normalize" in config else None
-    return with_found(agent, trace, model, records, configured)
+    return with_found(agent, clues, model, records, configured)
 
 
 def _find_zip(folder: Path) -> Path:

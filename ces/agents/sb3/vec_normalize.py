@@ -1,20 +1,32 @@
-"""VecNormalize: its statistics, and the trace that it leaves in a model trained behind it."""
+"""VecNormalize: read its statistics, and decide whether they belong to a model."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from ces.agents.network import Normaliser
-from ces.agents.sb3.inert import read_pickle, to_array, to_arrays
-from ces.agents.spaces import column_sizes, parts_of, to_columns
-from ces.core.errors import InputError
-from ces.envs.spaces import Batch
+from ces.agents.sb3.pickles import read_pickle, to_array, to_arrays
+from ces.agents.spaces import column_sizes, parts_of
+from ces.agents.trained import TrainedAgent
+from ces.core.errors import InputError, notify
+from ces.envs.spaces import Batch, to_columns, width
 from ces.formats.files import read_file
+
+StatisticsFile = Path | Literal[False] | None
+"""The user's file; False where the user says that there are none; None to look for them."""
+
+REMEDY = "name them with statistics=FILE (--statistics FILE)"
+OR_NONE = "if VecNormalize had norm_obs=False, pass statistics=False (--statistics none)"
+_SHARED_NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
+_LARGEST = 2**22  # bytes; a replay buffer is a .pkl too
+# In standard deviations. Statistics saved with the model miss by rounding, or by a step's update.
+_SAME, _NEAR = 0.1, 1.0
 
 
 class Statistics(NamedTuple):
@@ -25,7 +37,9 @@ class Statistics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class TrainingClues:
+    """What a model shows of whether it was trained behind VecNormalize."""
+
     normalised: bool | None = None
     """Whether the model was trained behind VecNormalize, as far as it shows. PPO and A2C look the
     same when only rewards were normalised."""
@@ -45,32 +59,33 @@ class Trace:
         return float(np.abs(statistics.normaliser(raw) - self.seen).max())
 
 
-def read_trace(
+def read_clues(
     attributes: Mapping[str, Any],
     space: Any,
     seen: Batch | None,
     original: Batch | None,
     bounds: Sequence[np.ndarray] | None = None,
-) -> Trace:
+) -> TrainingClues:
     """From a model's attributes, its two last batches and the low and high ends of a Box."""
     if not any(isinstance(part, spaces.Box) for part in parts_of(space)):
-        return Trace(False)  # VecNormalize can't normalise such observations
+        return TrainingClues(False)  # VecNormalize can't normalise such observations
     one_type = getattr(seen, "dtype", None) == getattr(original, "dtype", None)
     seen, original = (_columns(space, batch) for batch in (seen, original))
     both = seen is not None and original is not None
     if both and np.array_equal(seen, original):
-        return Trace(False)
+        return TrainingClues(False)
     if "buffer_size" not in attributes:
         # These keep a raw observation only behind VecNormalize, and only that of the first reset.
         if attributes.get("_last_original_obs") is not None:
-            return Trace(True, None if "n_delta" in attributes else seen)  # ARS's are both stale
+            stale = "n_delta" in attributes  # ARS updates neither observation
+            return TrainingClues(True, None if stale else seen)
         trained = "_last_original_obs" in attributes and attributes.get("num_timesteps")
-        return Trace(False if trained else None)
+        return TrainingClues(False if trained else None)
     if not both:
-        return Trace()
+        return TrainingClues()
     # Normalising gives float32, and respects no bounds.
     escaped = bounds is not None and _within(original, bounds) and not _within(seen, bounds)
-    return Trace(True if escaped or not one_type else None, seen, original)
+    return TrainingClues(True if escaped or not one_type else None, seen, original)
 
 
 def read_statistics(path: Path, space: Any) -> Statistics:
@@ -124,10 +139,92 @@ def freeze(
 def _columns(space: Any, batch: Batch | None) -> Any:
     """(envs, columns), or None if there is no batch of this space."""
     try:
-        return to_columns(space, batch) if batch is not None and len(batch) else None
+        columns = to_columns(space, batch)
     except (IndexError, KeyError, TypeError, ValueError):
         return None
+    return columns if len(columns) and columns.shape[1] == width(space) else None
 
 
 def _within(columns: np.ndarray, bounds: Sequence[np.ndarray]) -> bool:
     return bool(((bounds[0] <= columns) & (columns <= bounds[1])).all())
+
+
+def with_given(
+    agent: TrainedAgent, choice: Path | Literal[False], clues: TrainingClues
+) -> TrainedAgent:
+    """Apply what the user chose, with a notice if the model seems to contradict it."""
+    if choice is False:
+        return replace(agent, normaliser=None, statistics=None)
+    statistics = read_statistics(choice, agent.observation_space)
+    if statistics.normaliser and clues.normalised is False:
+        notify(f"{agent.name} was trained without VecNormalize, and is given {choice} as you asked")
+    return _applied(agent, choice, statistics)
+
+
+def with_found(
+    agent: TrainedAgent,
+    clues: TrainingClues,
+    model: Path,
+    records: Path | None,
+    configured: bool | None,
+) -> TrainedAgent:
+    """Look beside the zip, and in the Zoo's `records`. `configured` is what its config says."""
+    normalised = clues.normalised if configured is None else configured
+    found = next((path for path in _usual_places(model, records) if path.is_file()), None)
+    if found is None or normalised is False:
+        _mention_unused(model, records, normalised)
+        return agent
+    statistics = read_statistics(found, agent.observation_space)
+    distance = None if configured else clues.distance(statistics)
+    if distance is not None and distance > _SAME:
+        if not normalised and not _nearer_than_raw(clues, statistics, distance):
+            notify(
+                f"{found} is not applied, since it doesn't give the last observation that "
+                f"{model.name} saw in training. If the statistics are its own, {REMEDY}"
+            )
+            return agent
+        notify(
+            f"{model.name} is given the statistics in {found}, which were saved at another moment "
+            f"of training, or by another run. If they aren't its own, {REMEDY}"
+        )
+    elif not records and found.name in _SHARED_NAMES and len(list(found.parent.glob("*.zip"))) > 1:
+        notify(f"{model.name} is given the statistics in {found}, which other zips lie beside")
+    return _applied(agent, found, statistics)
+
+
+def _applied(agent: TrainedAgent, path: Path, statistics: Statistics) -> TrainedAgent:
+    normaliser = statistics.normaliser
+    return replace(agent, normaliser=normaliser, statistics=str(path) if normaliser else None)
+
+
+def _usual_places(model: Path, records: Path | None) -> list[Path]:
+    checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", model.stem)  # CheckpointCallback's
+    own = [f"{model.stem}_vecnormalize.pkl", *([f"{checkpoint}.pkl"] * (checkpoint != model.stem))]
+    shared = [(records or model.parent) / name for name in _SHARED_NAMES]
+    return [*map(model.with_name, own), *shared]
+
+
+def _nearer_than_raw(clues: TrainingClues, statistics: Statistics, distance: float) -> bool:
+    """Whether the last observation is more like a normalised one than like the next raw one."""
+    normalise = statistics.normaliser
+    assert normalise and clues.seen is not None and clues.original is not None
+    return distance < min(_NEAR, np.abs(normalise(clues.seen) - normalise(clues.original)).max())
+
+
+def _mention_unused(model: Path, records: Path | None, normalised: bool | None) -> None:
+    """No statistics are applied. That is an error if the model needs some."""
+    folders = {model.parent, records or model.parent}
+    files = sorted(path for folder in folders for path in folder.glob("*.pkl") if path.is_file())
+    small = [path for path in files if path.stat().st_size < _LARGEST]
+    near = ", ".join([str(path) for path in small if b"obs_rms" in read_file(path)][:3])
+    if normalised:
+        raise InputError(
+            f"{model} was trained behind VecNormalize, and its statistics are missing; {REMEDY}"
+            f"{f', perhaps {near}' if near else ''}, or {OR_NONE}"
+        )
+    if near:
+        reason = "doesn't show" if normalised is None else "was not trained on"
+        notify(
+            f"the statistics in {near} are not applied, since {model.name} {reason} normalised "
+            f"observations. If they are its own, {REMEDY}"
+        )

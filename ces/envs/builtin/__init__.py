@@ -1,59 +1,29 @@
-"""The envs that CES knows by name. Each is one file, and one line here."""
+"""The envs that CES knows. An adapter in any file of this folder is found by its `env_classes`."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+import pkgutil
+from importlib import import_module
+
+import gymnasium as gym
 
 from ces.envs.adapter import Adapter
-from ces.envs.builtin import robots
-from ces.envs.builtin.acrobot import Acrobot
-from ces.envs.builtin.bipedal_walker import BipedalWalker
-from ces.envs.builtin.blackjack import Blackjack
-from ces.envs.builtin.cartpole import CartPole
-from ces.envs.builtin.grids import CliffWalking, FrozenLake
-from ces.envs.builtin.highway import Driving, Highway
-from ces.envs.builtin.lander import Lander
-from ces.envs.builtin.mountain_car import MountainCar, MountainCarContinuous
-from ces.envs.builtin.mujoco import Mujoco
-from ces.envs.builtin.pendulum import Pendulum
-from ces.envs.builtin.taxi import Taxi
-from ces.envs.generated import GeneratedAdapter
+from ces.envs.world import class_path
 
-_CLASSIC, _TOY = "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"
-_ROBOTS = {
-    "ant_v{}.AntEnv": robots.ANT,
-    "half_cheetah_v{}.HalfCheetahEnv": robots.CHEETAH,
-    "hopper_v{}.HopperEnv": robots.HOPPER,
-    "humanoid_v{}.HumanoidEnv": robots.HUMANOID,
-    "humanoidstandup_v{}.HumanoidStandupEnv": robots.STANDUP,
-    "inverted_double_pendulum_v{}.InvertedDoublePendulumEnv": robots.DOUBLE_PENDULUM,
-    "inverted_pendulum_v{}.InvertedPendulumEnv": robots.PENDULUM,
-    "pusher_v{}.PusherEnv": robots.PUSHER,
-    "reacher_v{}.ReacherEnv": robots.REACHER,
-    "swimmer_v{}.SwimmerEnv": robots.SWIMMER,
-    "walker2d_v{}.Walker2dEnv": robots.WALKER,
-}
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+import_module("ces.envs.generated")
 
-ADAPTERS: dict[str, Callable[[Any], Adapter]] = {
-    "gymnasium.envs.box2d.lunar_lander.LunarLander": Lander,
-    "gymnasium.envs.box2d.bipedal_walker.BipedalWalker": BipedalWalker,
-    f"{_CLASSIC}.cartpole.CartPoleEnv": CartPole,
-    f"{_CLASSIC}.pendulum.PendulumEnv": Pendulum,
-    f"{_CLASSIC}.mountain_car.MountainCarEnv": MountainCar,
-    f"{_CLASSIC}.continuous_mountain_car.Continuous_MountainCarEnv": MountainCarContinuous,
-    f"{_CLASSIC}.acrobot.AcrobotEnv": Acrobot,
-    f"{_TOY}.taxi.TaxiEnv": Taxi,
-    f"{_TOY}.frozen_lake.FrozenLakeEnv": FrozenLake,
-    f"{_TOY}.cliffwalking.CliffWalkingEnv": CliffWalking,
-    f"{_TOY}.blackjack.BlackjackEnv": Blackjack,
-    **{
-        f"gymnasium.envs.mujoco.{path.format(version)}": partial(Mujoco, robot=robot)
-        for path, robot in _ROBOTS.items()
-        for version in (4, 5)
-    },
-    "highway_env.envs.common.abstract.AbstractEnv": Driving,
-    "highway_env.envs.highway_env.HighwayEnv": Highway,
-    "highway_env.envs.highway_env.HighwayEnvFast": Highway,
-    "ces.envs.generated.GeneratedWorld": GeneratedAdapter,
+
+def _descendants(kind: type[Adapter]) -> list[type[Adapter]]:
+    return [kind, *(found for child in kind.__subclasses__() for found in _descendants(child))]
+
+
+ADAPTERS = {
+    path: kind for kind in _descendants(Adapter) for path in vars(kind).get("env_classes", ())
 }
-"""The path of an env's class, which need not be installed -> its adapter. Subclasses get it too."""
+"""The path of an env's class -> its adapter."""
+
+
+def builtin_adapter(env: gym.Env) -> type[Adapter] | None:
+    """The adapter of the env's class, or of its nearest base class that has one."""
+    paths = map(class_path, type(env.unwrapped).__mro__)
+    return next((ADAPTERS[path] for path in paths if path in ADAPTERS), None)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.records.words import Words
 from ces.core.variables import Variable
-from ces.envs.adapter import Adapter
+from ces.envs.adapter import Adapter, signed
+from ces.envs.builtin.robots import FORWARD, leg_words
 
 _FALL = -50  # a fall's reward is −100, and no other step's comes near
 _SPEEDS, _TORQUE, _SOLVER = (4, 6, 4, 6), 80, (1 / 50, 180, 60)
@@ -23,6 +25,7 @@ def _leg(n: int) -> tuple[Variable, ...]:
 
 
 class BipedalWalker(Adapter):
+    env_classes = ["gymnasium.envs.box2d.bipedal_walker.BipedalWalker"]
     states = (
         Variable("angle", meaning="tilt"),
         Variable("spin", meaning="rate of turn"),
@@ -33,6 +36,16 @@ class BipedalWalker(Adapter):
         *(Variable(f"lidar{ray}") for ray in range(10)),
     )
     actions = tuple(Variable(f"{joint}{n}_torque") for n in "12" for joint in ("hip", "knee"))
+    words = {
+        **FORWARD,
+        **leg_words("{}1", "first {}"),
+        **leg_words("{}2", "second {}"),
+        "angle": signed("leaning forward", "leaning back"),
+        "spin": signed("tipping forward", "tipping back"),
+        "vy": signed("falling", "rising"),
+        "foot1": Words(name="first foot"),
+        "foot2": Words(name="second foot"),
+    }
     groups = {"lidar": range(14, 24)}
     settable = False
     budget = 200_000

@@ -8,6 +8,7 @@ from ces.envs.adapter import Adapter
 
 
 class Blackjack(Adapter):
+    env_classes = ["gymnasium.envs.toy_text.blackjack.BlackjackEnv"]
     states = (
         Variable("hand", meaning="sum of the hand"),
         Variable("dealer", meaning="dealer's card"),

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ces.core.episode import Episode
 from ces.core.variables import Variable
-from ces.envs.adapter import StateVector
+from ces.envs.adapter import StateVector, attributes, signed
+
+_PHYSICS = "gravity masspole total_mass length polemass_length force_mag tau"
 
 
 class CartPole(StateVector):
+    env_classes = ["gymnasium.envs.classic_control.cartpole.CartPoleEnv"]
     states = (
         Variable("x", meaning="cart position"),
         Variable("vx", meaning="cart speed"),
@@ -17,6 +19,16 @@ class CartPole(StateVector):
         Variable("spin", meaning="pole turning rate"),
     )
     actions = (Variable("push", "categorical", ("push left", "push right")),)
+    words = {
+        "x": signed("being left of centre", "being right of centre", "cart position"),
+        "vx": signed("moving left", "moving right", "cart speed"),
+        "angle": signed(
+            "the pole leaning left", "the pole leaning right", "pole angle", watch=True
+        ),
+        "spin": signed("the pole swinging left", "the pole swinging right", "pole's turning rate"),
+    }
+    kernel, influence_graph = "cart_pole", "cartpole"
+    if_terminated, if_truncated = ("lost control", False), ("stayed balanced", True)
     # Without feedback the pole is down within a second, and then everything causes everything.
     max_frame_length = 25
 
@@ -24,5 +36,8 @@ class CartPole(StateVector):
         super().write(env, state, hidden)
         env.steps_beyond_terminated = None
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
-        return ("lost control", False) if episode.terminated else ("stayed balanced", True)
+    def kernel_constants(self, env: Any) -> tuple[float, ...]:
+        physics = attributes(env, _PHYSICS)
+        rules = env.theta_threshold_radians, env.x_threshold, env.kinematics_integrator == "euler"
+        rewards = (0, -1) if env._sutton_barto_reward else (1, 1)
+        return *physics, *rules, *rewards

@@ -6,11 +6,13 @@ import gymnasium as gym
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.records.words import Words
 from ces.core.variables import Variable
 from ces.envs.adapter import Adapter
 
 
 class _Grid(Adapter):
+    words = {name: Words(name=name, watch=True) for name in ("row", "column")}
     constants = ("P",)
     budget = 2_000_000
 
@@ -38,15 +40,16 @@ class _Grid(Adapter):
 
 
 class FrozenLake(_Grid):
+    env_classes = ["gymnasium.envs.toy_text.frozen_lake.FrozenLakeEnv"]
     judges_states = True
 
     def __init__(self, env: Any) -> None:
         lake = env.unwrapped.desc
         super().__init__(env, lake.shape, ("left", "down", "right", "up"))
         self._goals = lake == b"G"
-        given = env.spec.kwargs if env.spec else {}
+        given = {"map_name": "4x4"} | (env.spec.kwargs if env.spec else {})
         # With neither a map nor its name, each instance draws a map of its own.
-        self.alike = given.get("desc") is not None or given.get("map_name", "4x4") is not None
+        self.fixed_by_arguments = any(given.get(key) is not None for key in ("desc", "map_name"))
 
     def outcome(self, episode: Episode) -> tuple[str, bool]:
         if not episode.terminated:
@@ -56,6 +59,7 @@ class FrozenLake(_Grid):
 
 
 class CliffWalking(_Grid):
+    env_classes = ["gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv"]
     defined_past_end = False  # it would walk on from the goal
 
     def __init__(self, env: Any) -> None:

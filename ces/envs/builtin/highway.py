@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ces.core.episode import Episode
 from ces.core.variables import Variable
 from ces.envs.custom import Observed
 
@@ -14,6 +13,8 @@ _SECONDS, _LEAST_BUDGET = 100, 600
 
 
 class Driving(Observed):
+    env_classes = ["highway_env.envs.common.abstract.AbstractEnv"]
+
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         core = env.unwrapped
@@ -45,5 +46,5 @@ class Driving(Observed):
 
 
 class Highway(Driving):
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
-        return ("crashed", False) if episode.terminated else ("drove without a crash", True)
+    env_classes = [f"highway_env.envs.highway_env.HighwayEnv{kind}" for kind in ("", "Fast")]
+    if_terminated, if_truncated = ("crashed", False), ("drove without a crash", True)

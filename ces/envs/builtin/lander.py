@@ -6,8 +6,9 @@ import gymnasium as gym
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.records.words import Words
 from ces.core.variables import Variable
-from ces.envs.adapter import Adapter
+from ces.envs.adapter import Adapter, signed
 
 # Observation = (Box2D's value − ORIGIN) × UNITS, for x, y, vx, vy, angle and spin.
 ORIGIN = np.array([10.0, 10 / 3 + 0.6, 0.0, 0.0, 0.0, 0.0])
@@ -16,6 +17,7 @@ STEP_SECONDS = 0.02
 
 _CONTACT = ("off ground", "on ground")
 _ENGINES = ("coast", "fire left", "fire main", "fire right")
+_EXHAUST_FADE = 0.15  # what each drawing takes off the life of a particle
 
 
 class Leg(NamedTuple):
@@ -51,6 +53,7 @@ def shaping(states: np.ndarray) -> np.ndarray:
 
 
 class Lander(Adapter):
+    env_classes = ["gymnasium.envs.box2d.lunar_lander.LunarLander"]
     states = (
         Variable("x", meaning="horizontal position"),
         Variable("y", meaning="height"),
@@ -62,7 +65,26 @@ class Lander(Adapter):
         Variable("right_leg", "categorical", _CONTACT, False, "right leg's contact"),
         Variable("left_leg", "categorical", _CONTACT, False, "left leg's contact"),
     )
-    compiled = True
+    words = {
+        "x": signed("being left of centre", "being right of centre"),
+        "y": Words(low="being lower", high="being higher", watch=True),
+        "vx": signed("moving left", "moving right"),
+        "vy": signed("falling", "rising"),
+        "angle": signed("tilting right", "tilting left"),
+        "spin": signed("turning right", "turning left"),
+        "right_leg": Words(name="right leg"),
+        "left_leg": Words(name="left leg"),
+        "engine": Words(name="engines"),
+        "main": Words(low="ease off", high="fire harder", labels=("off", "on"), cuts=(0,)),
+        # Gymnasium names a side engine after the way that it pushes, not the side that it is on.
+        "side": Words(
+            low="fire left",
+            high="fire right",
+            labels=("fire left", "off", "fire right"),
+            cuts=(-0.5, 0.5),
+        ),
+    }
+    kernel = influence_graph = "lander"
     step_seconds = 1e-4
     reset_steps = 20
     defined_past_end = False
@@ -73,6 +95,7 @@ class Lander(Adapter):
         if isinstance(self.action_space, gym.spaces.Discrete):
             self.actions = (Variable("engine", "categorical", _ENGINES, meaning="engine fired"),)
         else:
+            self.influence_graph = "lander-continuous"
             self.actions = (
                 Variable("main", meaning="main engine"),
                 Variable("side", meaning="side engines"),
@@ -121,6 +144,11 @@ class Lander(Adapter):
             body.transform = position, hull.angle + leg.angle
             body.linearVelocity = carried + hull.GetWorldVector((leg.vx, leg.vy))
             body.angularVelocity = hull.angularVelocity + leg.spin
+
+    def skip_drawing(self, env: Any) -> None:
+        for particle in env.particles:
+            particle.ttl -= _EXHAUST_FADE
+        env._clean_particles(False)
 
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if not episode.terminated:

@@ -1,17 +1,36 @@
 """MountainCar, with discrete and with continuous actions."""
 
-from ces.core.episode import Episode
+from typing import Any
+
+from ces.core.records.words import Words
 from ces.core.variables import Variable
-from ces.envs.adapter import StateVector
+from ces.envs.adapter import StateVector, attributes, signed
+
+_TRACK = "min_position max_position max_speed goal_position goal_velocity"
 
 
 class MountainCar(StateVector):
+    env_classes = ["gymnasium.envs.classic_control.mountain_car.MountainCarEnv"]
     states = (Variable("x", meaning="position"), Variable("vx", meaning="speed"))
     actions = (Variable("push", "categorical", ("push left", "coast", "push right")),)
+    words = {
+        "x": Words(low="being further left", high="being further right", watch=True),
+        "vx": signed("moving left", "moving right"),
+    }
+    kernel, influence_graph = "mountain_car", "mountaincar"
+    if_terminated, if_truncated = ("reached the flag", True), ("timed out", False)
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
-        return ("reached the flag", True) if episode.terminated else ("timed out", False)
+    def kernel_constants(self, env: Any) -> tuple[float, ...]:
+        return env.force, env.gravity, 1, -1, 1, *attributes(env, _TRACK)
 
 
 class MountainCarContinuous(MountainCar):
+    env_classes = [
+        "gymnasium.envs.classic_control.continuous_mountain_car.Continuous_MountainCarEnv"
+    ]
     actions = (Variable("push"),)
+    words = MountainCar.words | {"push": signed("push left", "push right")}
+    kernel, influence_graph = "mountain_car_continuous", None
+
+    def kernel_constants(self, env: Any) -> tuple[float, ...]:
+        return env.power, 0.0025, 0, env.min_action, env.max_action, *attributes(env, _TRACK)

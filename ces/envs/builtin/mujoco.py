@@ -1,5 +1,6 @@
-"""Gymnasium's MuJoCo envs, versions 4 and 5. They need the `mujoco` extra."""
+"""The adapter that Gymnasium's MuJoCo robots share. It needs the `mujoco` extra."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -8,48 +9,48 @@ import numpy as np
 from ces.core.episode import Episode
 from ces.core.variables import Variable
 from ces.envs.adapter import Adapter
-from ces.envs.builtin.robots import Robot
+from ces.envs.mujoco import NoContactForces
 from ces.envs.world import layers_of
 
 _SPEED_LIMIT = 10.0
-_OLD_CONTACT_COLUMNS = 84
 
 
-class NoContactForces(gym.ObservationWrapper):
-    """Version 4 of Ant or Humanoid as versions 2 and 3 looked, whose contact forces were zeros."""
-
-    def __init__(self, env: gym.Env, columns: int) -> None:
-        super().__init__(env)
-        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (columns,), np.float64)
-
-    def observation(self, observation: np.ndarray) -> np.ndarray:
-        (columns,) = self.observation_space.shape or ()
-        kept = observation[: columns - _OLD_CONTACT_COLUMNS]
-        return np.concatenate([kept, np.zeros(_OLD_CONTACT_COLUMNS)])
-
-
-class Mujoco(Adapter):
+class Robot(Adapter):
     """The states are the observed joint positions, then their speeds, then all else observed.
 
     Only the joints can be set. The hidden state is the joints that are not observed, and the
     solver's warm start.
     """
 
-    def __init__(self, env: gym.Env, robot: Robot) -> None:
+    positions: Sequence[str]
+    speeds: Sequence[str]
+    motors: Sequence[str]
+    """The names of the joints and the actions, in the order of MuJoCo's own arrays."""
+    unobserved: Sequence[str] = ()
+    """Joints that are left out of the observation, unless the env is told to include them."""
+    columns: Sequence[str] = ()
+    """The observation, where it is not the positions and then the speeds."""
+    group_names: Sequence[str] = ()
+    """Each group takes the states whose name is its own with one more suffix."""
+    clips_speeds = False
+    falls = ""
+    """The words for an episode that terminates, if one can."""
+    max_frame_length: int | None = 25  # most fall over without feedback
+
+    def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
         core: Any = env.unwrapped
-        joints = [*robot.positions, *robot.speeds]
-        if len(joints) != core.model.nq + core.model.nv or len(robot.actions) != core.model.nu:
+        joints = [*self.positions, *self.speeds]
+        if len(joints) != core.model.nq + core.model.nv or len(self.motors) != core.model.nu:
             raise LookupError("the model has other joints than Gymnasium's own")
         excluded = getattr(core, "_exclude_current_positions_from_observation", True)
-        unobserved = robot.unobserved if excluded else ()
-        self._robot = robot
+        unobserved = self.unobserved if excluded else ()
         self._seen = np.flatnonzero([name not in unobserved for name in joints])
         self._unseen = np.setdiff1d(np.arange(len(joints)), self._seen)
 
         seen = [joints[i] for i in self._seen]
-        columns = [*(robot.columns or seen)]
-        for block, size in robot.blocks(core).items():
+        columns = [*(self.columns or seen)]
+        for block, size in self.blocks(core).items():
             columns += [f"{block}_{i}" for i in range(size)]
         (inner,), (outer,) = core.observation_space.shape, env.observation_space.shape or ()
         padded = any(isinstance(layer, NoContactForces) for layer in layers_of(env))
@@ -64,7 +65,7 @@ class Mujoco(Adapter):
             *(Variable(name, "angle" if name in angles else "continuous") for name in seen),
             *(Variable(name, settable=False) for name in derived),
         )
-        self.actions = tuple(map(Variable, robot.actions))
+        self.actions = tuple(map(Variable, self.motors))
         names = [*seen, *derived]
         self._state_of = np.array([names.index(column.split()[-1]) for column in columns])
         self._column_of = np.unique(self._state_of, return_index=True)[1]
@@ -72,18 +73,21 @@ class Mujoco(Adapter):
             [columns.index(f"{part} {name}") for name in angles] for part in ("cos", "sin")
         )
         self._clipped = [
-            i for i, name in enumerate(columns) if robot.clips_speeds and name in robot.speeds
+            i for i, name in enumerate(columns) if self.clips_speeds and name in self.speeds
         ]
         self.groups = {
             group: members
-            for group in robot.groups
+            for group in self.group_names
             if len(members := [i for i, n in enumerate(names) if n.rpartition("_")[0] == group]) > 1
         }
 
-        self.settable, self.max_frame_length = robot.settable, robot.max_frame_length
-        self.budget, self.step_seconds = robot.budget, 60 / robot.budget
+        self.step_seconds = 60 / self.budget  # each budget takes about a minute of one core
         self.judges_states = "orientation_x" in seen
-        self._can_fall = robot.falls and getattr(core, "_terminate_when_unhealthy", True)
+        self._can_fall = self.falls and getattr(core, "_terminate_when_unhealthy", True)
+
+    def blocks(self, env: Any) -> dict[str, int]:
+        """The names and sizes of the blocks of columns that follow the joints."""
+        return {}
 
     def to_states(self, observations: np.ndarray) -> np.ndarray:
         observations = np.asarray(observations, float)
@@ -120,7 +124,7 @@ class Mujoco(Adapter):
 
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if self._can_fall and episode.terminated:
-            return self._robot.falls, False
+            return self.falls, False
         if not self._can_fall:
             return "reached the time limit", None
         if self.judges_states:  # an ant on its back still counts as healthy

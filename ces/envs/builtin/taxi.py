@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ces.core.episode import Episode
+from ces.core.records.words import Words
 from ces.core.variables import Variable
 from ces.envs.adapter import Adapter
 
@@ -14,6 +14,7 @@ _SIZES = (5, 5, 5, 4)
 
 
 class Taxi(Adapter):
+    env_classes = ["gymnasium.envs.toy_text.taxi.TaxiEnv"]
     states = (
         Variable("row", "categorical", tuple("01234"), meaning="counted from the top"),
         Variable("column", "categorical", tuple("01234"), meaning="counted from the left"),
@@ -21,6 +22,13 @@ class Taxi(Adapter):
         Variable("destination", "categorical", _STANDS),
     )
     actions = (Variable("move", "categorical", _MOVES),)
+    words = {
+        "row": Words(name="row", watch=True),
+        "column": Words(name="column", watch=True),
+        "passenger": Words(legs=(*["to the passenger"] * 4, "to the destination")),
+    }
+    influence_graph = "taxi"
+    if_terminated, if_truncated = ("delivered the passenger", True), ("timed out", False)
     constants = ("P",)
     budget = 2_000_000
 
@@ -39,6 +47,3 @@ class Taxi(Adapter):
     def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
         env.s = env.encode(*map(round, state))
         env.fickle_step = bool(hidden[0])
-
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
-        return ("delivered the passenger", True) if episode.terminated else ("timed out", False)

@@ -1,15 +1,24 @@
-"""Worlds with known causes and parents. Each is built on a known failure of some explainers.
+"""Families of worlds with known causes, each built on a known failure of some explainers.
 
 In most, a push that depends on some sensors disturbs a plant, and the controller cancels it. So the
 same difficulty meets an explainer of the policy and an explainer of the dynamics.
+
+In `gate` and `key`, a few hidden steps decide the return. At every step one of four labels is
+right, and the agent picks it. A wrong one always costs a little. The agent's logits and its critic
+move with sensors that have no bearing on the events.
+
+Any change to a family is a new benchmark suite.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ces.envs.designs.design import Law, Loop, State, arguments
+from ces.core.errors import InputError
+from ces.core.seeds import generator
+from ces.envs.loops import Design, Law, Loop, State, arguments
 
 Rng = np.random.Generator
 
@@ -172,3 +181,67 @@ def crowded(rng: Rng) -> list[Loop]:
         )
 
     return [loop(0.6 * _gain(rng), 0.35 * _gain(rng)) for _ in range(2)]
+
+
+def _logits(u: Any, v: Any) -> list[Any]:
+    return [u, -u, v, -v]
+
+
+def _wrong(u: Any, v: Any, action: Any) -> Any:
+    return 1.0 * (action != np.argmax(_logits(u, v), axis=0))
+
+
+def _shared_states() -> dict[str, State]:
+    def jolt(u: Any, v: Any, spare: Any, action: Any) -> Any:
+        return 0.15 * np.minimum(abs(spare), 2) * _wrong(u, v, action)
+
+    return sensors("u v spare luck", keep=0.9) | {"jolt": State(jolt, start=0.0)}
+
+
+def gate(rng: Rng) -> list[Loop]:
+    """Defeats value gaps, "the last steps" and coarse windows: three single steps can do damage."""
+    damage = State(
+        lambda plant, u, v, action, event: 0.6 * plant + event * _wrong(u, v, action), start=0.0
+    )
+    return [
+        Loop(
+            _shared_states() | {"plant": damage},
+            _logits,
+            labels=4,
+            reward=lambda plant, jolt, luck: 0.3 * luck - jolt - 2 * plant,
+            critic=lambda plant, luck: 2.7 * luck - 3 * plant,
+            events=lambda rng: np.sort(rng.choice(44, 3, replace=False)).tolist(),
+        )
+    ]
+
+
+def key(rng: Rng) -> list[Loop]:
+    """Defeats overruling one step at a time: any of three steps picks up a key, which pays late."""
+    held = State(
+        lambda plant, u, v, action, event: np.maximum(plant, event * (1 - _wrong(u, v, action))),
+        start=0.0,
+    )
+    clock = State(lambda clock: clock + 1 / 48, start=0.0)
+    return [
+        Loop(
+            _shared_states() | {"clock": clock, "plant": held},
+            _logits,
+            labels=4,
+            reward=lambda plant, jolt, luck, clock: 0.3 * luck - jolt + 10 * plant * (clock > 0.99),
+            critic=lambda luck: 2.7 * luck + 10,  # this agent never misses the key
+            events=lambda rng: (rng.integers(40) + np.arange(3)).tolist(),
+        )
+    ]
+
+
+_CONTROLS = (saturated, redundant, joint, twins, chatter, faint, idle, crowded)
+DESIGNS = {family.__name__: family for family in (*_CONTROLS, gate, key)}
+
+
+@lru_cache
+def draw_design(family: str, index: int) -> Design:
+    """World number `index` of a family, with its own gains, leaks, units and order of states."""
+    if family not in DESIGNS:
+        raise InputError(f"unknown family of worlds {family!r}; choose from {', '.join(DESIGNS)}")
+    rng = generator("designed world", family, index)
+    return Design(DESIGNS[family](rng), rng)

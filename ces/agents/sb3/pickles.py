@@ -1,13 +1,15 @@
-"""A state dict that `torch.save` wrote, as numpy arrays. Neither torch nor the pickle is run."""
+"""Pickles and torch's state dicts, read as plain data. Nothing they name is imported or called."""
 
+import base64
 import io
 import math
+import pickle
 import zipfile
-from typing import Any
+from collections.abc import Mapping
+from typing import IO, Any
 
 import numpy as np
 
-from ces.agents.sb3.inert import Stub, read_pickle
 from ces.core.errors import InputError
 
 MAX_MEMBER_BYTES = 2**29
@@ -25,6 +27,64 @@ _DTYPES = {
 }
 
 
+class Stub(dict):
+    """Stands in for every class and function that a pickle names, and notes what it is given.
+
+    It is a dict so that mappings, such as an OrderedDict, keep their items.
+    """
+
+    name = ""
+    arguments: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _Reader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        # A class of its own each time, since a pickle can set attributes on what it names.
+        return type("Stub", (Stub,), {"name": name})
+
+    def persistent_load(self, reference: Any) -> Any:
+        """Torch refers to a tensor's bytes this way."""
+        return reference
+
+
+def read_pickle(stream: IO[bytes]) -> Any:
+    return _Reader(stream).load()
+
+
+def read_field(field: Mapping[str, Any]) -> Any:
+    """A value that stable-baselines3 pickled into the JSON of its zip."""
+    return read_pickle(io.BytesIO(base64.b64decode(field[":serialized:"])))
+
+
+def to_array(value: Any) -> np.ndarray:
+    """Decode a number, or any of the three forms in which numpy pickles its own."""
+    if not isinstance(value, Stub):
+        return np.array(value, float)
+    if value.state is not None:
+        _, shape, dtype, fortran, raw = value.state
+        order = "F" if fortran else "C"
+    elif len(value.arguments) == 2:
+        (dtype, raw), shape, order = value.arguments, (), "C"
+    else:
+        raw, dtype, shape, order = value.arguments[:4]
+    flat = np.frombuffer(raw, dtype.state[1] + dtype.arguments[0])
+    return flat.reshape(shape[::-1]).T if order == "F" else flat.reshape(shape)
+
+
+def to_arrays(value: Any) -> np.ndarray | dict[str, np.ndarray]:
+    """A batch of observations: an array, or for a Dict space a mapping of them."""
+    if isinstance(value, dict) and len(value):
+        return {key: to_array(part) for key, part in value.items()}
+    return to_array(value)
+
+
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     if archive.getinfo(name).file_size > MAX_MEMBER_BYTES:
         raise InputError(f"its {name} unpacks to over {MAX_MEMBER_BYTES >> 20} MB, the limit")
@@ -32,7 +92,7 @@ def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def read_weights(content: bytes) -> dict[str, np.ndarray]:
-    """Each tensor by its name, whichever device it was saved from."""
+    """Each tensor that `torch.save` wrote, by its name, whichever device it was saved from."""
     try:
         tensors, storages = _unzip(content) if content.startswith(b"PK") else _unstream(content)
         return {name: _to_array(tensor, storages) for name, tensor in tensors.items()}

@@ -1,0 +1,209 @@
+"""Stable-baselines3's policies. Its own MLPs become numpy, and any other stays in torch."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import signature
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from ces.agents.network import ACTIVATIONS, Network
+from ces.agents.spaces import plain
+from ces.agents.trained import MlpAgent, TrainedAgent
+from ces.core.errors import InputError
+from ces.core.hashing import content_hash
+from ces.envs.spaces import Batch, to_batch
+
+_BATCH = 256  # always the same, since torch rounds differently at each batch size
+
+
+class Architecture(NamedTuple):
+    """Where a policy class keeps the layers that decide its action."""
+
+    prefixes: tuple[str, ...]
+    activation: str
+    squash: bool = False
+    clips_mean: bool = False
+    """Whether, with gSDE, the output is clipped before the tanh."""
+    quantiles: bool = False
+    """Whether the last layer gives quantiles of each action's value, whose mean decides."""
+
+
+_MASKABLE = "sb3_contrib.common.maskable.policies"
+_ARS = "sb3_contrib.ars.policies"
+_ACTOR_CRITIC = Architecture(
+    ("mlp_extractor.shared_net.", "mlp_extractor.policy_net.", "action_net."), "Tanh"
+)
+_SOFT_ACTOR = Architecture(("actor.latent_pi.", "actor.mu."), "ReLU", squash=True, clips_mean=True)
+ARCHITECTURES = {
+    "stable_baselines3.common.policies": _ACTOR_CRITIC,  # PPO, A2C and TRPO
+    "stable_baselines3.sac.policies": _SOFT_ACTOR,
+    "stable_baselines3.td3.policies": Architecture(("actor.mu.",), "ReLU", squash=True),  # and DDPG
+    "stable_baselines3.dqn.policies": Architecture(("q_net.q_net.",), "ReLU"),
+    "sb3_contrib.tqc.policies": _SOFT_ACTOR,
+    "sb3_contrib.qrdqn.policies": Architecture(
+        ("quantile_net.quantile_net.",), "ReLU", quantiles=True
+    ),
+    _ARS: Architecture(("action_net.",), "ReLU", squash=True),
+    _MASKABLE: _ACTOR_CRITIC,
+}
+"""The module of a policy class -> its architecture."""
+
+# Without pictures, which are refused, these only lay the observation out in a row.
+_FLATTENING = {
+    f"<class 'stable_baselines3.common.torch_layers.{name}'>"
+    for name in ("FlattenExtractor", "CombinedExtractor")
+}
+
+
+def uncompiled(parameters: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The names without what `torch.compile` and `DataParallel` put into them."""
+    return {re.sub(r"\b(_orig_mod|module)\.", "", name): a for name, a in parameters.items()}
+
+
+def refuse_recurrent(module: str, parameters: Mapping[str, Any]) -> None:
+    if "recurrent" in module.lower() or any("weight_hh_l" in name for name in parameters):
+        raise InputError(
+            "the policy is recurrent: its action depends on a memory, not on the observation "
+            "alone, so CES cannot intervene on it; use a feed-forward policy"
+        )
+
+
+def custom_part(module: str, options: Mapping[str, Any]) -> str | None:
+    """Name what only the policy's own code can compute, if anything."""
+    if module not in ARCHITECTURES:
+        return f"a custom policy class from {module}"
+    if (extractor := options.get("features_extractor_class")) and str(extractor) not in _FLATTENING:
+        return f"the custom features extractor {extractor}"
+    if _activation(module, options) not in ACTIVATIONS:
+        return f"the activation {options['activation_fn']}"
+    return None
+
+
+def mlp_agent(
+    name: str,
+    module: str,
+    options: Mapping[str, Any],
+    parameters: Mapping[str, np.ndarray],
+    observation_space: Any,
+    action_space: Any,
+) -> MlpAgent:
+    """From the policy class's module, its keyword arguments and its state dict."""
+    architecture = ARCHITECTURES[module]
+    layers = _layer_names(architecture, parameters)
+    weights = [parameters[f"{layer}weight"] for layer in layers]
+    biases = [parameters.get(f"{n}bias", np.zeros(len(parameters[f"{n}weight"]))) for n in layers]
+    if architecture.quantiles:  # the mean of linear maps is one linear map
+        for arrays in (weights, biases):
+            last = arrays[-1]
+            arrays[-1] = last.reshape(-1, action_space.n, *last.shape[1:]).mean(axis=0, dtype=float)
+    # ARS's two classes share a module. The linear one has neither a bias nor a tanh by default.
+    linear = module == _ARS and len(layers) == 1 and "net_arch" not in options
+    squash = options.get("squash_output", architecture.squash and not linear)
+    clips = architecture.clips_mean and options.get("use_sde")
+    network = Network(
+        observation_space,
+        action_space,
+        tuple(np.array(weight, np.float32, order="C") for weight in weights),
+        tuple(np.array(bias, np.float32) for bias in biases),
+        _activation(module, options),
+        squash=bool(squash) and isinstance(action_space, spaces.Box),
+        output_limit=max(float(options.get("clip_mean", 2)), 0) if clips else None,
+    )
+    return MlpAgent.of(network, name=name, masked=module == _MASKABLE)
+
+
+def _layer_names(architecture: Architecture, parameters: Mapping[str, np.ndarray]) -> list[str]:
+    """In order, each up to the "weight" or "bias" that ends its parameters' names."""
+    names = [
+        name
+        for prefix in architecture.prefixes
+        for name in sorted(parameters, key=lambda name: (len(name), name))  # 2 before 10
+        if name.startswith(prefix) and name.endswith(".weight")
+    ]
+    strange = [name for name in names if parameters[name].ndim != 2]
+    strange += [name for name in parameters if "features_extractor." in name]
+    if strange or not names:
+        first = ", ".join(list(parameters)[:3])
+        fault = (
+            f"holds {strange[0]}, which is in no plain linear layer of its class"
+            if strange
+            else f"has no layer under {architecture.prefixes[-1]}, but {first}"
+        )
+        raise InputError(
+            f"the policy {fault}, so it was changed after it was built; "
+            "pass a function that calls the model's predict"
+        )
+    return [name.removesuffix("weight") for name in names]
+
+
+def _activation(module: str, options: Mapping[str, Any]) -> str:
+    """The name of one of torch's own activations, or else the whole text."""
+    text = str(options.get("activation_fn", ARCHITECTURES[module].activation))
+    stock = text.startswith("<class 'torch.nn.modules.")
+    return text.removesuffix("'>").rpartition(".")[2] if stock else text
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CustomAgent(TrainedAgent):
+    """A policy that only its own code can run."""
+
+    policy: Any
+
+    @classmethod
+    def of(cls, policy: Any, **facts: Any) -> "CustomAgent":
+        return cls(
+            policy=policy,
+            observation_space=plain(policy.observation_space, "observations"),
+            action_space=plain(policy.action_space, "actions"),
+            masked="action_masks" in signature(policy.predict).parameters,
+            **facts,
+        )
+
+    def __call__(self, observations: Batch, action_masks: ArrayLike | None = None) -> np.ndarray:
+        inputs = self._inputs(observations)
+        actions = np.empty((len(inputs), *self.action_space.shape), self.action_space.dtype)
+        for start in range(0, len(inputs), _BATCH):
+            count = min(_BATCH, len(inputs) - start)
+            rows = start + np.arange(_BATCH) % count
+            masks = {} if action_masks is None else {"action_masks": np.asarray(action_masks)[rows]}
+            batch = to_batch(self.observation_space, inputs[rows])
+            chosen, _ = self.policy.predict(batch, deterministic=True, **masks)
+            actions[start : start + count] = chosen[:count]
+        return actions
+
+    @cached_property
+    def digest(self) -> str:
+        parameters = state_of(self.policy).values()
+        return content_hash(repr(self.policy), *parameters, *self._statistics().values())
+
+
+def state_of(policy: Any) -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().float().numpy() for name, tensor in policy.state_dict().items()}
+
+
+def rebuild_policy(path: Path, text: bytes, parameters: Mapping[str, np.ndarray]) -> Any:
+    """Unpickle the `data` member of a zip that the user trusts, and build its policy."""
+    import torch
+    from stable_baselines3.common.save_util import json_to_data
+
+    try:
+        data = json_to_data(text.decode())
+        options = data["policy_kwargs"] | ({"use_sde": True} if data.get("use_sde") else {})
+        arguments = [data["observation_space"], data["action_space"]]
+        if "n_delta" not in data:  # ARS alone has no optimiser, and so no learning rate
+            arguments.append(lambda _: 0.0)
+        policy = data["policy_class"](*arguments, **options)
+        policy.load_state_dict({name: torch.tensor(array) for name, array in parameters.items()})
+    except Exception as error:  # the file's own code
+        absent = str(getattr(error, "name", "")).startswith("sb3_contrib")
+        raise InputError(
+            f"cannot rebuild the policy of {path} ({type(error).__name__}: {error}); "
+            + ("pip install sb3-contrib" if absent else "its modules must be importable")
+        ) from error
+    return policy
