@@ -13,7 +13,7 @@ from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.graph_file import GRAPHS, Bounds, make_choices, read_graph
 from ces.explainers.influence.model import InfluenceModel
 from ces.explainers.influence.transitions import Transitions, explore
-from ces.games.returns import action_bounds
+from ces.games.overruling import action_bounds
 from ces.sampling.subject import Subject
 
 TRANSITIONS = 5000
