@@ -4,8 +4,8 @@ Run on release 0.1 (commit cf454c8), this wrote fixtures/, which is never writte
 
     PYTHONPATH=RELEASE python tests/release/freeze.py
 
-The tests ask today's code the same questions, and compare. Backgrounds, which only the workflow
-stores, have their fixture in tests/formats.
+The tests ask today's code the same questions, and compare. This release's background has its
+fixture in tests/formats. freeze_2.py does the same for the second release.
 """
 
 import inspect
@@ -69,15 +69,30 @@ def make_targets():
 
 
 def outline(folder):
-    """File -> its columns, or the keys at each place in its JSON. Other files map to nothing."""
+    """File -> its columns, or the keys at each place in its JSON. Hidden files are left out."""
     found = {}
     for path in sorted(folder.rglob("*.*")):
+        if any(part.startswith(".") for part in path.relative_to(folder).parts):
+            continue
         places = found[path.relative_to(folder).as_posix()] = {}
         if path.suffix == ".csv":
             places[""] = list(pd.read_csv(path))
         elif path.suffix == ".json":
             _collect_keys(json.loads(path.read_text()), "", places)
     return found
+
+
+def lost(old, today):
+    """The files, places and keys that one outline has and a later one lacks."""
+    missing = [file for file in old if file not in today]
+    for file in old.keys() & today.keys():
+        for place, keys in old[file].items():
+            if place not in today[file]:
+                missing.append(file + place)
+            # Which variables and metrics a mapping lists is a matter of tuning.
+            elif not place.endswith(("/parents", "/sufficiency", "/readings", "/metrics")):
+                missing += [f"{file}{place}/{key}" for key in keys if key not in today[file][place]]
+    return sorted(missing)
 
 
 def _collect_keys(value, place, places):

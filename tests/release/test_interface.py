@@ -1,4 +1,7 @@
-"""A program written against release 0.1 keeps working. Wording and tuning are free to change."""
+"""A program written against release 0.1 keeps working, and so does every later name and flag.
+
+Wording and tuning are free to change.
+"""
 
 import json
 import os
@@ -15,9 +18,20 @@ import pytest
 import ces
 from tests.release import freeze, programs
 from tests.release.freeze import FIXTURES
+from tests.release.freeze_2 import FIXTURES as FIXTURES_2
 
 RELEASED = json.loads((FIXTURES / "interface.json").read_text())
+RELEASES = {"first": RELEASED, "second": json.loads((FIXTURES_2 / "interface.json").read_text())}
 HEATER = {"set_state": programs.set_state, "names": ["room", "outdoors", "heat"]}
+
+
+def each(part):
+    """A test case for each entry of this part of each release's interface."""
+    return [
+        pytest.param(name, old, id=f"{release}-{name}")
+        for release, interface in RELEASES.items()
+        for name, old in interface[part].items()
+    ]
 
 
 @pytest.fixture
@@ -29,34 +43,38 @@ def write(command, monkeypatch):
     def run(name, status=0):
         found, _, errors = command(*freeze.arguments(name))
         assert found == status, errors
-        today = freeze.outline(Path(name))
-        for file, places in RELEASED["outputs"][name].items():
-            assert file in today
-            for place, keys in places.items():
-                # Which edges and effects there are is a matter of tuning, and so is what's keyed
-                # by a variable. Where there is one, it has its keys.
-                if not place.endswith(("/parents", "/sufficiency", "/readings", "/metrics")):
-                    assert set(keys) <= set(today[file].get(place, keys)), f"{file}{place}"
+        assert freeze.lost(RELEASED["outputs"][name], freeze.outline(Path(name))) == []
         return Path(name), errors
 
     return run
 
 
-def test_every_name_is_still_exported():
-    assert set(RELEASED["names"]) <= set(ces.__all__)
-    assert all(callable(getattr(ces, name)) for name in RELEASED["names"])
+def test_a_lost_file_place_or_key_is_noticed():
+    old = {"a.json": {"": ["frames"], "/frames": ["start", "stop"]}}
+    assert freeze.lost(old, old) == []
+    assert freeze.lost(old, {}) == ["a.json"]
+    assert freeze.lost(old, {"a.json": {"": ["frames"]}}) == ["a.json/frames"]
+    assert freeze.lost(old, {"a.json": {"": ["frames"], "/frames": ["start"]}}) == [
+        "a.json/frames/stop"
+    ]
 
 
-@pytest.mark.parametrize("name", RELEASED["functions"])
-def test_a_function_takes_the_old_arguments_and_needs_no_new_one(name):
-    old, new = RELEASED["functions"][name], freeze.parameters(getattr(ces, name))
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_name_is_still_exported(release):
+    assert set(RELEASES[release]["names"]) <= set(ces.__all__)
+    assert all(callable(getattr(ces, name)) for name in RELEASES[release]["names"])
+
+
+@pytest.mark.parametrize(("name", "old"), each("functions"))
+def test_a_function_takes_the_old_arguments_and_needs_no_new_one(name, old):
+    new = freeze.parameters(getattr(ces, name))
     assert {key: new[key][0] for key in old} == {key: place for key, (place, _) in old.items()}
     assert all(old.get(key, [0, False])[1] for key, (_, needed) in new.items() if needed)
 
 
-@pytest.mark.parametrize("name", RELEASED["flags"])
-def test_a_command_takes_the_old_flags(command, name):
-    assert set(RELEASED["flags"][name]) <= set(freeze.flags(command(name, "--help")[1]))
+@pytest.mark.parametrize(("name", "old"), each("flags"))
+def test_a_command_takes_the_old_flags(command, name, old):
+    assert set(old) <= set(freeze.flags(command(name, "--help")[1]))
 
 
 @pytest.mark.parametrize("name", ["faithful", "thesis", "why", "frames"])
@@ -142,8 +160,9 @@ def test_a_loaded_agent_has_its_attributes():
         agent.check(gym.make("Pendulum-v1"))
 
 
-def test_every_make_target_is_still_there():
-    assert set(RELEASED["make"]) <= set(freeze.make_targets())
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_make_target_is_still_there(release):
+    assert set(RELEASES[release]["make"]) <= set(freeze.make_targets())
 
 
 @pytest.mark.parametrize(
@@ -162,6 +181,15 @@ def test_a_documented_module_runs(module, words):
     assert set(words) <= set(freeze.flags(printed))
 
 
-@pytest.mark.parametrize("module", ["experiments.store", "experiments.stages.influence"])
+@pytest.mark.parametrize(
+    "module",
+    [
+        "experiments.store",
+        "experiments.stages.influence",
+        "experiments.studies.causes",
+        "experiments.studies.diagnosis",
+        "experiments.studies.gate",
+    ],
+)
 def test_a_documented_module_that_is_too_slow_to_run_here_is_still_a_program(module):
     assert '__name__ == "__main__"' in Path(find_spec(module).origin).read_text()
