@@ -22,7 +22,7 @@ CauseSearch = Literal["closed_loop", "occlusion", "subsets"]
 ParentSearch = Literal["full", "screened", "adaptive", "actions", "none"]
 
 
-class Lean(Record):
+class Monotonicity(Record):
     """Where a numeric cause sends its action, when it is nudged at every step of the frame."""
 
     higher: int | None
@@ -49,7 +49,7 @@ class Direction(Record):
     share_instead: float | None = None
     changed: float | None = None
     """For a discrete action, the share of steps at which `instead` changes it."""
-    lean: Lean | None = None
+    lean: Monotonicity | None = None
 
 
 class Edge(Record):

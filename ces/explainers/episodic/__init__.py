@@ -9,6 +9,7 @@ from ces.core.errors import InputError, NoAccess
 from ces.core.progress import say
 from ces.core.records.coverage import Spending
 from ces.core.records.explanation import Explanation
+from ces.core.records.trajectory import trajectory_of
 from ces.core.records.words import Words
 from ces.core.settings import MAX_TABLE_INPUTS, Settings
 from ces.core.variables import names_of
@@ -16,7 +17,7 @@ from ces.envs.words import words_for
 from ces.explainers.diagnosis import diagnose_episode
 from ces.explainers.episodic.backward import evaluate_backward
 from ces.explainers.episodic.edges import FrameEdges, graph_of
-from ces.explainers.episodic.forward import assemble, explain_forward
+from ces.explainers.episodic.forward import explain_forward
 from ces.explainers.episodic.plan import Part, make_plan
 from ces.explainers.episodic.screening import needs_screening
 from ces.games.problem import Problem, budget_for, sharing_games
@@ -33,8 +34,9 @@ def solve(
     words: dict[str, Words] | None = None,
     announce: bool = False,
 ) -> Explanation:
-    """Within what is left of `budget`, or else within a whole one of the settings' size."""
-    subject, episode = problem.subject, problem.episode
+    """Explain the episode, within what is left of `budget` or else within the settings' own."""
+    subject, episode, background = problem.subject, problem.episode, problem.background
+    variables = episode.state_variables + episode.action_variables
     budget = budget or budget_for(subject, problem.settings)
     plan, simulated = make_plan(problem, budget), problem.access.level != "log"
     if announce:
@@ -55,16 +57,38 @@ def solve(
             diagnosis = diagnose_episode(subject, problem.access, episode, budget)
     if words is None:
         env = subject.world.env if subject.live_world else None
-        words = words_for(env, episode.state_variables + episode.action_variables)
-    spending = Spending(limit=budget.limit, spent=budget.spent) if simulated else None
-    explanation = assemble(
-        problem,
-        plan,
-        frames,
+        words = words_for(env, variables)
+    names, trajectory = names_of(variables), trajectory_of(episode)
+    outcome, success = problem.adapter.outcome(episode)
+    explanation = Explanation(
+        method=problem.settings.preset_name,
+        agent=problem.policy.name,
+        env=episode.env,
+        env_kwargs=episode.env_kwargs,
+        seed=episode.seed if episode.seeded else None,
+        total_reward=episode.total_reward if trajectory.rewards else None,  # type: ignore[call-arg]
+        outcome=outcome,
+        success=success,
+        opened=subject.opened,
+        access=problem.access.level,
+        omitted=plan.omitted,
+        budget=Spending(limit=budget.limit, spent=budget.spent) if simulated else None,
+        states=names_of(episode.state_variables),
+        actions=names_of(episode.action_variables),
+        settings=problem.settings.model_dump(),
+        engine=problem.access.name,
         exact=graph.exact,
+        cause_search=plan.cause_search or "subsets",
+        parent_search=plan.parent_search,
+        frame_penalty=problem.grouping.penalty,
+        variables=list(variables),
+        expected=dict(zip(names, [*background.state_mean, *background.action_mean], strict=True)),
+        spread=dict(zip(names, [*background.state_spread, *background.action_spread], strict=True)),
         words=words,
+        frames=frames,
         diagnosis=diagnosis,
-        budget=spending,
+        trajectory=trajectory,
+        final_state=episode.final_state,
     )
     if not pictured:
         return explanation

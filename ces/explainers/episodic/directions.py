@@ -6,7 +6,7 @@ The policy is asked at every step of the frame, so a direction holds for the fra
 import numpy as np
 
 from ces.core.features import assign
-from ces.core.records.explanation import Direction, Edge, Lean
+from ces.core.records.explanation import Direction, Edge, Monotonicity
 from ces.core.variables import Variable, names_of
 from ces.games.problem import Problem
 
@@ -75,7 +75,7 @@ def _alternatives(cause: Variable, pool: np.ndarray, value: float) -> np.ndarray
     return np.array([usual, *np.quantile(cause.difference(pool, usual), [0.1, 0.9]) + usual])
 
 
-def find_lean(action: Variable, answers: np.ndarray, spread: float) -> Lean | None:
+def find_lean(action: Variable, answers: np.ndarray, spread: float) -> Monotonicity | None:
     """The lean of `answers` (nudges, steps), whose rows go from the lowest cause to the highest."""
     if action.kind == "categorical":
         chosen = answers[..., None] == np.arange(action.width)
@@ -86,11 +86,11 @@ def find_lean(action: Variable, answers: np.ndarray, spread: float) -> Lean | No
         lower = down if _agree(-moves[..., down]) else None
         if higher is None and lower is None:
             return None
-        return Lean(higher=higher, lower=lower, size=np.ptp(gains) / 2)
+        return Monotonicity(higher=higher, lower=lower, size=np.ptp(gains) / 2)
     moves = action.difference(answers[1:], answers[:-1]) / (spread or 1.0)
     gain = moves.sum(axis=0).mean()
     sign = 1 if gain > 0 else -1
-    return Lean(higher=sign, lower=-sign, size=abs(gain)) if _agree(sign * moves) else None
+    return Monotonicity(higher=sign, lower=-sign, size=abs(gain)) if _agree(sign * moves) else None
 
 
 def _agree(moves: np.ndarray) -> bool:

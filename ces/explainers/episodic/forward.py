@@ -6,11 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import stdtrit
 
-from ces.core.records.coverage import Spending
-from ces.core.records.diagnosis import Diagnosis
-from ces.core.records.explanation import Conduct, Effect, Explanation, Frame, ReturnEffect
-from ces.core.records.trajectory import trajectory_of
-from ces.core.records.words import Words
+from ces.core.records.explanation import Conduct, Effect, Frame, ReturnEffect
 from ces.core.variables import differences, names_of
 from ces.explainers.episodic.directions import add_direction
 from ces.explainers.episodic.edges import CausalGraph
@@ -23,52 +19,6 @@ SMALLEST_EFFECT = 0.1  # standard deviations of the background
 _NO_SCALE = 1000  # of those: the state all but stood still there, which gives it no scale
 _FADING = 0.7  # for each frame of delay, since a near effect is easier to follow
 _CAUTION = 0.6  # of the swaps' own scatter, which a mean must clear to be told as an effect
-
-
-def assemble(
-    problem: Problem,
-    plan: SearchPlan,
-    frames: list[Frame],
-    *,
-    exact: bool,
-    words: dict[str, Words],
-    diagnosis: Diagnosis | None,
-    budget: Spending | None,
-) -> Explanation:
-    episode, background = problem.episode, problem.background
-    variables = episode.state_variables + episode.action_variables
-    names, trajectory = names_of(variables), trajectory_of(episode)
-    outcome, success = problem.adapter.outcome(episode)
-    return Explanation(
-        method=problem.settings.preset_name,
-        agent=problem.policy.name,
-        env=episode.env,
-        env_kwargs=episode.env_kwargs,
-        seed=episode.seed if episode.seeded else None,
-        total_reward=episode.total_reward if trajectory.rewards else None,  # type: ignore[call-arg]
-        outcome=outcome,
-        success=success,
-        opened=problem.subject.opened,
-        access=problem.access.level,
-        omitted=plan.omitted,
-        budget=budget,
-        states=names_of(episode.state_variables),
-        actions=names_of(episode.action_variables),
-        settings=problem.settings.model_dump(),
-        engine=problem.access.name,
-        exact=exact,
-        cause_search=plan.cause_search or "subsets",
-        parent_search=plan.parent_search,
-        frame_penalty=problem.grouping.penalty,
-        variables=list(variables),
-        expected=dict(zip(names, [*background.state_mean, *background.action_mean], strict=True)),
-        spread=dict(zip(names, [*background.state_spread, *background.action_spread], strict=True)),
-        words=words,
-        frames=frames,
-        diagnosis=diagnosis,
-        trajectory=trajectory,
-        final_state=episode.final_state,
-    )
 
 
 def explain_forward(
