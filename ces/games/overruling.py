@@ -1,7 +1,6 @@
 """Overrule an agent at some steps, and measure how far that moves its return."""
 
 import numpy as np
-from gymnasium import spaces
 
 from ces.core.episode import Episode
 from ces.envs.adapter import Adapter
@@ -46,25 +45,10 @@ def random_actions(
     shape = draws, *episode.actions.shape
     strata = rng.permuted(np.broadcast_to(np.arange(draws)[:, None, None], shape), axis=0)
     quantiles = (strata + rng.random(shape[1:])) / draws
-    low, high = action_bounds(adapter, episode)
+    low, high = adapter.action_bounds(episode)
     whole = adapter.action_space.dtype.kind != "f"
     values = low + quantiles * (high - low + whole)
     return np.floor(values) if whole else values
-
-
-def action_bounds(adapter: Adapter, episode: Episode) -> tuple[np.ndarray, np.ndarray]:
-    """Two (actions,). Where an action has no bound, a little past what the agent used."""
-    space, used = adapter.action_space, episode.actions
-    if not isinstance(space, spaces.Box):
-        last = np.array([variable.width - 1.0 for variable in adapter.actions])
-        return np.zeros_like(last), last
-    margin = np.ptp(used, axis=0) / 2
-    margin[margin == 0] = 1.0
-    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-    return (
-        np.where(np.isfinite(low), low, used.min(axis=0) - margin),
-        np.where(np.isfinite(high), high, used.max(axis=0) + margin),
-    )
 
 
 def legal(adapter: Adapter, states: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """An action influence model as an explainer of parents, for the leaderboard."""
 
+import gymnasium as gym
 import numpy as np
 
 from ces.core.features import mix
 from ces.core.seeds import generator
 from ces.core.variables import differences
+from ces.envs import open_env
 from ces.explainers.influence.choices import Choices
 from ces.explainers.influence.discovery import graph_from_trials, swap_trials
 from ces.explainers.influence.learning import TRANSITIONS, built_in_graph
@@ -57,8 +59,9 @@ def _fit(view: ProblemView) -> InfluenceModel:
     data = Transitions(pool.pool_states[rows], pool.pool_actions[rows], pool.pool_states[rows + 1])
     if not len(rows):
         data = Transitions(episode.states[:-1], episode.actions, episode.states[1:])
-    graph = built_in_graph(view.env, variables, view.action_variables, {})
-    if graph is None or not view.is_stock:
+    is_known = view.is_stock and view.env in gym.registry
+    name = open_env(view.env).adapter.influence_graph if is_known else None
+    if (graph := built_in_graph(name, variables, view.action_variables, {})) is None:
         choices, rng = Choices(view.action_variables, {}), generator("discovery", 0)
 
         def legal(states: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from ces.core.seeds import generator
 from ces.engines.together import JointController
 from ces.envs.adapter import Adapter
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts
-from ces.games.overruling import action_bounds, overrule
+from ces.games.overruling import overrule
 from ces.sampling.playing import Amend
 
 Substitute = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -80,7 +80,7 @@ def constants(adapter: Adapter, episode: Episode) -> np.ndarray:
 
     Where those are too many: the middle, some random corners, and each action moved alone.
     """
-    low, high = action_bounds(adapter, episode)
+    low, high = adapter.action_bounds(episode)
     count = 5 if len(low) == 1 else 3
     levels = [
         np.arange(v.width, dtype=float) if v.kind == "categorical" else np.linspace(a, b, count)

@@ -13,18 +13,9 @@ from ces.explainers.influence.graph import InfluenceGraph
 from ces.explainers.influence.graph_file import GRAPHS, Bounds, make_choices, read_graph
 from ces.explainers.influence.model import InfluenceModel
 from ces.explainers.influence.transitions import Transitions, explore
-from ces.games.overruling import action_bounds
 from ces.sampling.subject import Subject
 
 TRANSITIONS = 5000
-BUILT_IN = {
-    "CartPole-v1": "cartpole",
-    "MountainCar-v0": "mountaincar",
-    "Acrobot-v1": "acrobot",
-    "Taxi-v4": "taxi",
-    "LunarLander-v3": "lander",
-    "LunarLanderContinuous-v3": "lander-continuous",
-}
 
 
 def known_graph(world: World, episode: Episode, path: Path | None = None) -> InfluenceGraph | None:
@@ -32,16 +23,16 @@ def known_graph(world: World, episode: Episode, path: Path | None = None) -> Inf
     adapter, bounds = world.adapter, _bounds(world, episode)
     if path is not None:
         return read_graph(path, adapter.states, adapter.actions, bounds)
-    return built_in_graph(world.id, adapter.states, adapter.actions, bounds)
+    return built_in_graph(adapter.influence_graph, adapter.states, adapter.actions, bounds)
 
 
 def built_in_graph(
-    env: str, states: tuple[Variable, ...], actions: tuple[Variable, ...], bounds: Bounds
+    name: str | None, states: tuple[Variable, ...], actions: tuple[Variable, ...], bounds: Bounds
 ) -> InfluenceGraph | None:
-    if env not in BUILT_IN:
+    if name is None:
         return None
     try:
-        return read_graph(GRAPHS / f"{BUILT_IN[env]}.yaml", states, actions, bounds)
+        return read_graph(GRAPHS / f"{name}.yaml", states, actions, bounds)
     except InputError:  # the user has renamed its variables, or changed its actions
         return None
 
@@ -80,5 +71,5 @@ def learn(
 
 def _bounds(world: World, episode: Episode) -> Bounds:
     """Each continuous action's range."""
-    ranges = zip(world.adapter.actions, *action_bounds(world.adapter, episode), strict=True)
+    ranges = zip(world.adapter.actions, *world.adapter.action_bounds(episode), strict=True)
     return {v.name: (float(low), float(high)) for v, low, high in ranges if v.kind != "categorical"}

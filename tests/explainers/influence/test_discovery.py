@@ -11,7 +11,7 @@ from ces.envs.blueprints import draw_blueprint
 from ces.envs.generated import ENV_ID
 from ces.explainers.baselines.influence import influence
 from ces.explainers.influence.discovery import discover, reward_nodes
-from ces.explainers.influence.learning import BUILT_IN, choices_for, known_graph, learn
+from ces.explainers.influence.learning import choices_for, known_graph, learn
 from ces.explainers.influence.transitions import Transitions, explore
 from ces.explainers.view import ProblemView
 from ces.games.problem import build_problem
@@ -97,7 +97,10 @@ def test_a_masked_action_is_never_played():
     assert answer.to_dict()["later"]["steps"] == 1  # the recorded step down would leave floor 0
 
 
-@pytest.mark.parametrize("env", BUILT_IN)
+WITH_GRAPHS = ["CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Taxi-v4"]
+
+
+@pytest.mark.parametrize("env", [*WITH_GRAPHS, "LunarLander-v3", "LunarLanderContinuous-v3"])
 def test_every_built_in_graph_fits_its_env(env):
     subject = open_subject(lambda _: np.zeros((1, *subject.world.env.action_space.shape)), env)
     assert known_graph(subject.world, record_episode(subject, 0)).source == "built-in"
