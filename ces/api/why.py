@@ -25,7 +25,7 @@ from ces.explainers.influence.graph_file import graph_yaml
 from ces.explainers.influence.learning import TRANSITIONS, choices_for, is_stock, known_graph, learn
 from ces.explainers.influence.model import InfluenceModel
 from ces.formats.folder import write_output
-from ces.games.returns import legal
+from ces.games.overruling import legal
 from ces.render.text.why import tell
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
