@@ -16,7 +16,7 @@ from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.explanation import Explanation
 from ces.core.records.words import Words
-from ces.core.settings import Settings, nearest_preset
+from ces.core.settings import Settings
 from ces.core.variables import names_of
 from ces.engines import open_access
 from ces.explainers.diagnosis import find_habits
@@ -131,7 +131,7 @@ class Examiner:
         return {
             "metric_version": catalogue.VERSION,
             "agent": subject.policy.name,
-            "method": nearest_preset(self.settings),
+            "method": self.settings.preset_name,
             "env": env,
             "env_kwargs": env_kwargs,
             "states": names_of(subject.adapter.states),

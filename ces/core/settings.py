@@ -224,7 +224,3 @@ def resolve_settings(
     if len(given) == len(Settings.model_fields):  # nothing of that preset is left
         resolved._preset = settings._preset
     return resolved
-
-
-def nearest_preset(settings: Settings) -> str:
-    return settings.preset_name
