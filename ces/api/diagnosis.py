@@ -81,7 +81,7 @@ class Diagnosis(values.Diagnosis):
     def plot(self) -> "Figure":
         # Matplotlib takes a second to import, which only drawing should pay.
         from ces.render.figures.diagnosis import diagnosis_figure
-        from ces.render.figures.fonts import lend_fonts
+        from ces.render.figures.style import lend_fonts
 
         return lend_fonts(diagnosis_figure(self))
 

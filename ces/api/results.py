@@ -42,8 +42,8 @@ class Explanation(values.Explanation):
 
     def plot(self, *, detail: str = "normal") -> "Figure":
         """The comic strip, as a matplotlib figure."""
-        from ces.render.figures.fonts import lend_fonts
         from ces.render.figures.strip import comic_strip
+        from ces.render.figures.style import lend_fonts
 
         return lend_fonts(comic_strip(self, detail))
 

@@ -15,7 +15,8 @@ from ces.core.errors import InputError
 from ces.formats.audit import Audit
 from ces.formats.files import read_file
 from ces.metrics.statistics import bootstrap
-from ces.render.text.audit import percent, return_format, seed_list
+from ces.render.text.audit import return_format, seed_list
+from ces.render.text.phrases import percent
 
 Rules = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 """Sentences, and `Path`s of files of them."""

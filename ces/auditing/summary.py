@@ -12,8 +12,9 @@ from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import HabitFindings
 from ces.formats.audit import Audit, EpisodeAudit
 from ces.metrics.statistics import average, interval, resample
-from ces.render.text.audit import plural, return_format
+from ces.render.text.audit import return_format
 from ces.render.text.diagnosis import habit_sentences
+from ces.render.text.phrases import counted
 
 _NOTABLE = 0.1  # share of steps
 _DIFFERENCES = 6
@@ -156,7 +157,7 @@ def _omissions(audit: Audit, habits: HabitFindings) -> list[str]:
         seen[omission.what, omission.why].append(omission)
     omissions = []
     for (what, _), alike in seen.items():
-        some = f", in {plural(len(alike), 'episode')}" if len(alike) < len(audit.runs) else ""
+        some = f", in {counted(len(alike), 'episode')}" if len(alike) < len(audit.runs) else ""
         omissions.append(alike[0].model_copy(update={"what": what + some}))
     omissions += habits.omitted
     # The figure in such a remedy is for one explanation, and an audit's budget is for all its work.

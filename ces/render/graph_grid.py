@@ -38,7 +38,7 @@ class Link:
         return 0.7 + 1.6 * min(max(self.strength or 0.0, 0.0), 1.0) ** 0.5
 
 
-class Layout:
+class GraphGrid:
     """The whole graph or, with a `focus`, only those actions with their causes and effects."""
 
     def __init__(self, explanation: Explanation, focus: list[str] | None = None) -> None:

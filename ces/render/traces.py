@@ -15,7 +15,7 @@ _MOST_ACTIONS, _MOST_TICKS = 3, 8
 
 
 @dataclass(frozen=True)
-class Trace:
+class TimelineRow:
     """Points are (step, depth), with a depth of 0 at the top and 1 at the bottom."""
 
     name: str
@@ -33,7 +33,7 @@ def leading_variables(evidence: Evidence) -> list[str]:
     return states[: 1 if evidence.of.pictures else 2] + leading_actions(evidence, _MOST_ACTIONS)
 
 
-def trace(voice: Voice, name: str) -> Trace:
+def trace(voice: Voice, name: str) -> TimelineRow:
     evidence, of = voice.evidence, voice.of
     steps = len(of.trajectory.actions)
     values = evidence.series(name, 0, steps)[:steps]
@@ -48,7 +48,7 @@ def trace(voice: Voice, name: str) -> Trace:
         ]
         ticks = [(1 - (i + 0.5) / len(taken), voice.value(name, c)) for i, c in enumerate(taken)]
         few = ticks[:: -(-len(ticks) // _MOST_TICKS)]
-        return Trace(voice.name(name), colour, boxes, True, [], few)
+        return TimelineRow(voice.name(name), colour, boxes, True, [], few)
 
     margin = 0.12 * np.ptp(values) or max(abs(values[0]), 1.0)
     low, high, words = values.min() - margin, values.max() + margin, evidence.words(name)
@@ -62,4 +62,4 @@ def trace(voice: Voice, name: str) -> Trace:
         codes = words.codes((edges[1:] + edges[:-1]) / 2)
         ticks = [(1 - (i + 0.5) / len(codes), words.labels[c]) for i, c in enumerate(codes)]
     line = [(float(step), depth(v)) for a, b, v, _ in runs(values) for step in (a, b)]
-    return Trace(voice.name(name), colour, [line], False, [*map(depth, cuts)], ticks)
+    return TimelineRow(voice.name(name), colour, [line], False, [*map(depth, cuts)], ticks)

@@ -12,12 +12,12 @@ from PIL import Image
 
 from ces.api.results import presented
 from ces.core.errors import InputError, Notice
-from ces.render.figures import fonts
+from ces.render.figures import style as fonts
 from ces.render.figures.curves import action_curves
 from ces.render.figures.graph import causal_graph
 from ces.render.figures.strip import comic_strip
 from ces.render.figures.style import figure_bytes, style
-from ces.render.graph_grid import Layout
+from ces.render.graph_grid import GraphGrid
 from ces.render.pictures import Album
 from ces.render.text.narrative import story
 
@@ -79,7 +79,7 @@ def test_an_action_lights_the_path_to_a_later_effect(make_explanation):
     explanation = make_explanation()
     first = explanation.frames[0]
     first.effects[0] = first.effects[0].model_copy(update={"step": 20})
-    layout = Layout(explanation)
+    layout = GraphGrid(explanation)
     causes, effects, links = layout.lit(("main", 0))
     assert (causes, effects) == ({("x", 0)}, {("vx", 2)})
     assert {(layout.links[i].source, layout.links[i].target) for i in links} == {

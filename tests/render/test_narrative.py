@@ -7,8 +7,8 @@ import ces
 from ces.core.records.coverage import Omission
 from ces.core.records.explanation import ReturnEffect
 from ces.core.records.words import Words
-from ces.render.text.narrative import WIDTH, story, tell
-from ces.render.text.phrases import percent
+from ces.render.text.narrative import story, tell
+from ces.render.text.phrases import WIDTH, percent
 from tests.toys import explain_tanks
 
 FIXTURES = Path(__file__).parents[1] / "formats" / "fixtures"
@@ -162,7 +162,7 @@ def test_a_bad_replay_is_flagged(make_explanation):
 
 def test_only_none_and_all_are_rounded_to_the_ends():
     shares = np.array([0, 0.004, 0.5, 0.996, 1])
-    assert [*map(percent, shares)] == ["0%", "under 1%", "50%", "over 99%", "100%"]
+    assert [*map(percent, shares)] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
 def test_a_name_cannot_steer_the_terminal(make_explanation):

@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import Sheet
 from ces.render.palette import FAINT, INK, MUTED, WASH, action_colour
-from ces.render.text.audit import headline, percent, ranked_states
+from ces.render.text.audit import headline, ranked_states
 from ces.render.text.audit_comparison import number_format
+from ces.render.text.phrases import percent
 
 _GOOD, _BAD = action_colour(0), action_colour(1)
 _PANELS = {

@@ -13,7 +13,7 @@ from matplotlib.transforms import Affine2D
 from ces.core.records.explanation import Explanation
 from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import height_of, measure, sheet, shorten, wrap, write
-from ces.render.graph_grid import Layout
+from ces.render.graph_grid import GraphGrid
 from ces.render.palette import CAUTION, CAUTION_WASH, FAINT, INK, MUTED, WASH, action_colour
 from ces.render.text.story import whereabouts
 
@@ -27,7 +27,7 @@ DASHES = (0, (2.5, 2))
 @style()
 def causal_graph(explanation: Explanation) -> Figure:
     """Time runs to the right, and a long episode continues in further bands below."""
-    layout, width, count = Layout(explanation), WIDTH * 72, len(explanation.frames)
+    layout, width, count = GraphGrid(explanation), WIDTH * 72, len(explanation.frames)
     shown = min(count, FRAMES_IN_A_BAND * MOST_BANDS)
     per_band = -(-shown // -(-shown // FRAMES_IN_A_BAND))
     bands = [range(i, min(i + per_band, shown)) for i in range(0, shown, per_band)]
@@ -53,7 +53,7 @@ def causal_graph(explanation: Explanation) -> Figure:
     return figure
 
 
-def _draw_grid(axes: Axes, layout: Layout, frames: range, grid: Affine2D, room: float) -> None:
+def _draw_grid(axes: Axes, layout: GraphGrid, frames: range, grid: Affine2D, room: float) -> None:
     on_grid, depth = grid + axes.transData, max(layout.lanes.values())
     centred: dict[str, Any] = {"transform": on_grid, "ha": "center", "va": "center", "size": 7.5}
     for index in frames:
@@ -81,7 +81,9 @@ def _draw_grid(axes: Axes, layout: Layout, frames: range, grid: Affine2D, room: 
         axes.text(x - 12, y, text, ha="right", va="center", size=size, c=colour, weight=weight)
 
 
-def _draw_graph(axes: Axes, layout: Layout, frames: range, grid: Affine2D, column: float) -> None:
+def _draw_graph(
+    axes: Axes, layout: GraphGrid, frames: range, grid: Affine2D, column: float
+) -> None:
     explanation, pill = layout.explanation, min(0.56 * column, 64)
     links = [link for link in layout.links if link.frame in frames]
     codes = [Path.MOVETO, *[Path.CURVE4] * 3]

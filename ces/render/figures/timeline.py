@@ -8,20 +8,20 @@ from ces.core.records.explanation import Explanation
 from ces.render.figures.typeset import measure, shorten
 from ces.render.palette import FAILURE, FAINT, INK, MUTED, RULE, WASH
 from ces.render.text.story import Scene
-from ces.render.traces import Trace
+from ces.render.traces import TimelineRow
 
 _ABOVE, _BETWEEN, _BELOW = 22.0, 5.0, 20.0
 _NAME, _TICK = 8.5, 8.0
 
 
-def timeline_height(traces: list[Trace]) -> float:
+def timeline_height(traces: list[TimelineRow]) -> float:
     return _ABOVE + sum(_height(trace) + _BETWEEN for trace in traces) + _BELOW
 
 
 def draw_timeline(
     axes: Axes,
     explanation: Explanation,
-    traces: list[Trace],
+    traces: list[TimelineRow],
     scenes: list[Scene],
     box: tuple[float, float, float],
 ) -> None:
@@ -53,12 +53,12 @@ def draw_timeline(
         axes.text(x, y + 16, "turning point", size=_TICK, c=FAILURE, weight="bold", ha=side)
 
 
-def _height(trace: Trace) -> float:
+def _height(trace: TimelineRow) -> float:
     return max(30.0, 11.0 * len(trace.ticks))
 
 
 def _draw_trace(
-    axes: Axes, trace: Trace, scenes: list[Scene], steps: int, grid: np.ndarray
+    axes: Axes, trace: TimelineRow, scenes: list[Scene], steps: int, grid: np.ndarray
 ) -> None:
     """`grid` (2, 2) holds the top left corner, and the size of one step and of the whole depth."""
 

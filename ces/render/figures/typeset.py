@@ -7,9 +7,9 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ces.render.figures.fonts import advance
-from ces.render.figures.style import figure_bytes
+from ces.render.figures.style import advance, figure_bytes
 from ces.render.palette import INK
+from ces.render.text.phrases import printable
 
 LEADING = 1.36
 
@@ -43,7 +43,7 @@ def sheet(width: float, height: float) -> tuple[Figure, Axes]:
 
 def plain(text: str) -> str:
     """One line, without control characters."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return " ".join(printable(text).split())
 
 
 def measure(text: str, size: float, bold: bool = False) -> float:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ces.render.claims.outline import key_action, leading_actions
-from ces.render.graph_grid import Key, Layout
+from ces.render.graph_grid import GraphGrid, Key
 from ces.render.text.sentences import Voice
 from ces.render.traces import trace
 
@@ -29,17 +29,17 @@ def curve(voice: Voice, name: str) -> dict[str, Any]:
 
 def graphs(voice: Voice) -> list[dict[str, Any]]:
     """The whole graph, and before it, if it is big, its leading actions' causes and effects."""
-    whole = Layout(voice.of)
+    whole = GraphGrid(voice.of)
     if len(whole.links) <= _SMALL_GRAPH:
         return [_graph(voice, whole)]
     for count in range(min(len(voice.of.actions), _MOST_ACTIONS), 0, -1):
-        focused = Layout(voice.of, leading_actions(voice.evidence, count))
+        focused = GraphGrid(voice.of, leading_actions(voice.evidence, count))
         if len(focused.lanes) <= _MOST_LANES:
             break
     return [_graph(voice, focused), _graph(voice, whole)]
 
 
-def _graph(voice: Voice, layout: Layout) -> dict[str, Any]:
+def _graph(voice: Voice, layout: GraphGrid) -> dict[str, Any]:
     """Nodes, links and action buttons in pixels. A button lists the nodes and links it lights."""
     of, count = voice.of, len(voice.of.frames)
     column = min(max(900 // count, 140), 236)

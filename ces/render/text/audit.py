@@ -1,12 +1,13 @@
 """An audit's summary as text, and the wording and rounding that its page and figure share."""
 
-import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ces.render.text.phrases import counted, fold, percent
 from ces.render.text.tables import text_table
 
 _SEEDS_SHOWN = 8
+plural = counted
 
 
 def summary_text(summary: dict[str, Any]) -> str:
@@ -27,7 +28,7 @@ def summary_text(summary: dict[str, Any]) -> str:
 def headline(summary: dict[str, Any]) -> str:
     shown = return_format(run["return"] for run in summary["runs"])
     return (
-        f"{summary['agent']} in {summary['env']}: {plural(summary['episodes'], 'episode')}, "
+        f"{summary['agent']} in {summary['env']}: {counted(summary['episodes'], 'episode')}, "
         f"mean return {shown(summary['mean_return'])}, explained by {summary['method']}"
     )
 
@@ -65,20 +66,14 @@ def group_sentence(group: dict[str, Any]) -> str:
         return f"{opening}. No rescue was found."
     median = " (medians)" if count > 1 else ""
     return (
-        f"{opening}. Rescue: {group['rescue']}, for {plural(group['rescue_steps'], 'step')}. The "
-        f"last chance found was {plural(group['warning_steps'], 'step')} before the end{median}."
+        f"{opening}. Rescue: {group['rescue']}, for {counted(group['rescue_steps'], 'step')}. The "
+        f"last chance found was {counted(group['warning_steps'], 'step')} before the end{median}."
     )
 
 
 def ruling_line(ruling: dict[str, Any]) -> str:
     verdict = ruling["verdict"].upper() if ruling["failed"] else "Kept"
     return f"{verdict}: {ruling['rule']} ({ruling['evidence']})"
-
-
-def percent(share: float) -> str:
-    """Never rounded to none or to all."""
-    share = round(share, 9)
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def decimal(value: float | None, sign: str = "") -> str:
@@ -93,21 +88,9 @@ def return_format(returns: Iterable[float]) -> Callable[..., str]:
     return lambda value, sign="": f"{round(value, decimals) + 0.0:{sign},.{decimals}f}"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def seed_list(seeds: Sequence[int]) -> str:
     listed = ", ".join(map(str, seeds[:_SEEDS_SHOWN])) + ", ..." * (len(seeds) > _SEEDS_SHOWN)
     return f"seed{'s' * (len(seeds) != 1)} {listed}"
-
-
-def fold(line: str) -> str:
-    """Wrap a line. A name in it can't steer a terminal."""
-    printable = "".join(c if c.isprintable() else " " for c in line)
-    return textwrap.fill(
-        printable, 100, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
-    )
 
 
 def _titled(title: str, sentences: Iterable[str]) -> list[str]:

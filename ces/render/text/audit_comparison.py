@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ces.render.text.audit import decimal, fold, plural, return_format, ruling_line
+from ces.render.text.audit import decimal, return_format, ruling_line
+from ces.render.text.phrases import counted, fold
 from ces.render.text.tables import text_table
 
 Row = dict[str, Any]
@@ -36,7 +37,7 @@ def heading(report: dict[str, Any]) -> str:
     peers = f" Peers: {', '.join(report['peers'])}." if report["peers"] else ""
     return (
         f"Baseline {report['baseline']}, candidate {report['candidate']}, paired on "
-        f"{plural(report['episodes'], 'episode')}.{peers}"
+        f"{counted(report['episodes'], 'episode')}.{peers}"
     )
 
 

@@ -1,6 +1,5 @@
 """A whole diagnosis in words. It opens with the answer."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Diagnosis
 from ces.core.records.words import value_words
 from ces.render.text.diagnosis import habit_sentences, rescue_sentences, takeover_sentence
-from ces.render.text.phrases import counted
+from ces.render.text.phrases import counted, fold
 from ces.render.text.tables import number
 
 _MOMENTS = 3
@@ -31,12 +30,14 @@ class Moment(NamedTuple):
 
 
 def tell_diagnosis(diagnosis: Diagnosis) -> str:
-    blocks = [[_fold(line, "") for line in (headline(diagnosis), *rescue_sentences(diagnosis))]]
+    blocks = [
+        [fold(line, hanging=2) for line in (headline(diagnosis), *rescue_sentences(diagnosis))]
+    ]
     for title, sentences in sections(diagnosis):
-        blocks.append([title, *(_fold(sentence, "  ") for sentence in sentences)])
+        blocks.append([title, *(fold(sentence, 2, 2) for sentence in sentences)])
         if title == "Moments" and any(diagnosis.importance):
             blocks[-1].append(f"  step 0 |{_timeline(diagnosis)}| {len(diagnosis.importance)}")
-    blocks.append([_fold(line, "") for line in footnotes(diagnosis)])
+    blocks.append([fold(line, hanging=2) for line in footnotes(diagnosis)])
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
@@ -150,7 +151,3 @@ def _timeline(diagnosis: Diagnosis) -> str:
 
 def _span(start: int, stop: int) -> str:
     return f"step {start}" if stop == start + 1 else f"steps {start} to {stop - 1}"
-
-
-def _fold(line: str, indent: str) -> str:
-    return textwrap.fill(line, 100, initial_indent=indent, subsequent_indent=indent + "  ")

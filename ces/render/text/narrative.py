@@ -1,16 +1,14 @@
 """Forward Explanation: an explanation, told from its outcome and then from first step to last."""
 
-import textwrap
-
 from ces.core.errors import InputError
 from ces.core.records.explanation import Explanation
 from ces.render.claims.evidence import Evidence
+from ces.render.text.phrases import fold
 from ces.render.text.sentences import Voice
 from ces.render.text.story import Act, Story, chapter_story
 from ces.render.text.thesis import thesis_story
 
 DETAILS = ("brief", "normal", "full")
-WIDTH = 100
 LINES = 40
 """Chapters are joined until the text is no longer than this, as far as they can be."""
 _MOST_CHAPTERS, _FEWEST_CHAPTERS = 8, 2
@@ -43,31 +41,20 @@ def tell(explanation: Explanation, detail: str = "normal") -> str:
 
 
 def _text(told: Story) -> str:
-    blocks = [[_fold(0, line) for line in (told.title, *told.verdict)]]
+    blocks = [[fold(line) for line in (told.title, *told.verdict)]]
     if told.reasons:
         blocks.append(["Why it acts as it does", *(line for r in told.reasons for line in _act(r))])
     for index, scene in enumerate(told.scenes):
         if told.is_dense or not index:
             blocks.append([])
-        blocks[-1].append(_fold(0, ": ".join(filter(None, (scene.title, scene.state)))))
-        blocks[-1] += [_fold(2, scene.lead)] if scene.lead else []
+        blocks[-1].append(fold(": ".join(filter(None, (scene.title, scene.state)))))
+        blocks[-1] += [fold(scene.lead, 2)] if scene.lead else []
         blocks[-1] += [line for act in scene.acts for line in _act(act)]
-        blocks[-1] += [_fold(2, note) for note in scene.notes]
-    blocks += [[_fold(0, told.ending)] * told.is_dense, [_fold(0, note) for note in told.notes]]
+        blocks[-1] += [fold(note, 2) for note in scene.notes]
+    blocks += [[fold(told.ending)] * told.is_dense, [fold(note) for note in told.notes]]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _act(act: Act) -> list[str]:
     line = " ".join(filter(None, (act.doing, act.because, act.worth)))
-    return [_fold(2, line), *(_fold(4, detail) for detail in act.details)]
-
-
-def _fold(indent: int, text: str) -> str:
-    return textwrap.fill(
-        "".join(c if c.isprintable() else " " for c in text),  # names can't steer a terminal
-        WIDTH,
-        initial_indent=" " * indent,
-        subsequent_indent=" " * (indent + 4),
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+    return [fold(line, 2), *(fold(detail, 4) for detail in act.details)]

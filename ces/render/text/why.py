@@ -8,6 +8,7 @@ import numpy as np
 from tabulate import tabulate
 
 from ces.core.variables import Variable
+from ces.render.text.phrases import fold
 
 _SOURCES = {
     "built-in": "the built-in graph",
@@ -36,7 +37,7 @@ def tell(facts: dict[str, Any], states: Sequence[Variable], complete: bool) -> s
 
 def _fold(line: str) -> str:
     """Sentences wrap. Tables and equations, which are indented further, do not."""
-    return line if line.startswith("    ") else textwrap.fill(line, 100, subsequent_indent="  ")
+    return line if line.startswith("    ") else fold(line, hanging=2)
 
 
 def _better(facts: dict[str, Any]) -> list[str]:
