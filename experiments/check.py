@@ -12,8 +12,8 @@ from pathlib import Path
 from ces.auditing.episodes import examine
 from ces.auditing.gate import compare
 from ces.auditing.scoring import DEFAULT_MEASURES
-from ces.benchmark.subjects import specimen
-from ces.benchmark.suite import episodes_of, read_suite
+from ces.benchmark.stored import episodes_of, read_suite
+from ces.benchmark.subjects import benchmark_agent
 from ces.core.settings import PRESETS, Settings
 from ces.formats.audit import Audit, audit_json, read_audit
 from ces.formats.files import write_files
@@ -27,7 +27,7 @@ PLAN = (Share("gate", "generated-2", 6), Share("gate", "lander-good", 6))
 
 def audit_stored(stored: Path, name: str, settings: Settings) -> Audit:
     """One subject's stored episodes. Frames and backgrounds are worked out afresh."""
-    subject = specimen(name)
+    subject = benchmark_agent(name)
     items = [item for item in read_suite(stored).items if item.subject == name]
     episodes = list(episodes_of(stored, items))
     return examine(subject.open(), episodes, settings, DEFAULT_MEASURES, subject.known)[0]

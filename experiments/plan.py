@@ -11,7 +11,7 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from ces.agents.released import manifest
-from ces.benchmark.tracks.families import Case, list_cases
+from ces.benchmark.suites import BenchmarkCase, list_cases
 from ces.core.errors import InputError
 from ces.core.settings import Settings
 from ces.formats.files import read_file
@@ -92,7 +92,7 @@ class StudyPlan:
         return found
 
 
-def _cases(config: Config) -> dict[str, list[Case]]:
+def _cases(config: Config) -> dict[str, list[BenchmarkCase]]:
     """Suite 2's cases, by family."""
     cases = list_cases(**dict(config.suite), seed=config.first_seed) if config.suite else []
     return {family: list(own) for family, own in groupby(cases, lambda case: case.family)}

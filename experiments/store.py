@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ces.benchmark.subjects import specimen
-from ces.benchmark.suite import STORED, Item, Suite
+from ces.benchmark.stored import STORED, Item, Suite
+from ces.benchmark.subjects import benchmark_agent
 from ces.core.progress import track
 from ces.core.settings import Settings
 from ces.formats.episode import save_episode
 from ces.formats.files import write_file
 from ces.formats.sealed import seal
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 
 VERSION = 1
 PUBLICATION_SEED = 10_000
@@ -45,9 +45,9 @@ def store(plan: Sequence[Share], first_seed: int, folder: Path, version: int = V
     """The frames are those of the `faithful` preset on the day."""
     items = []
     for share in track(plan, "Recording"):
-        subject = specimen(share.subject)
+        subject = benchmark_agent(share.subject)
         for turn in range(share.episodes):
-            problem = pose(
+            problem = build_problem(
                 subject.open(),
                 seed=first_seed + turn,
                 settings=Settings(background_source="own_episode"),  # the frames need none

@@ -5,12 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ces.benchmark.subjects import specimen
+from ces.benchmark.subjects import benchmark_agent
 from ces.core.episode import Background, Episode
 from ces.core.settings import Settings
 from ces.formats.episode import load_background
-from ces.games.posing import pose
-from ces.games.problem import Problem
+from ces.games.problem import Problem, build_problem
 from ces.metrics.reference import fresh_pool
 from ces.metrics.truth import Known
 from ces.sampling.recording import draw_background, record_episode, record_pool
@@ -72,7 +71,7 @@ class PreparedAgent:
             pool = self.pool
         settings = settings.replace(background_seed=settings.background_seed + draw)
         background = None if pool is None else draw_background(pool, settings)
-        return pose(
+        return build_problem(
             self.subject,
             settings=settings,
             episode=episode,
@@ -88,5 +87,5 @@ def source_of(name: str, sources: list[Path]) -> str:
 
 
 def prepare_agent(name: str, sources: list[Path], pool_settings: Settings) -> PreparedAgent:
-    found = specimen(source_of(name, sources))
+    found = benchmark_agent(source_of(name, sources))
     return PreparedAgent(name, found.open(), found.known, pool_settings, sources)

@@ -5,12 +5,12 @@ from functools import cache
 import gymnasium as gym
 import numpy as np
 
-from ces.benchmark.subjects import specimen
+from ces.benchmark.subjects import benchmark_agent
 from ces.core.edges import read_edges
 from ces.core.grouping import Grouping
 from ces.core.settings import Settings
 from ces.explainers.episodic import solve
-from ces.games.posing import pose
+from ces.games.problem import build_problem
 from ces.metrics import measure
 from ces.metrics.reference import Entry, Judge, fresh_pool
 from ces.sampling.subject import open_subject
@@ -37,7 +37,7 @@ class Switch(Tanks):
 def tanks(agent=valves, env=Tanks):
     """Eight steps in two frames, with the fresh pool."""
     grouping = Grouping.shared([0, 4, 8], 2 if env is Tanks else 1)
-    problem = pose(
+    problem = build_problem(
         open_subject(agent, env, {"steps": 8}, set_tanks), settings=SMALL, grouping=grouping
     )
     return problem, fresh_pool(problem.subject)
@@ -45,8 +45,8 @@ def tanks(agent=valves, env=Tanks):
 
 @cache
 def posed(name, seed=0):
-    subject = specimen(name)
-    problem = pose(subject.open(), seed=seed, settings=SMALL)
+    subject = benchmark_agent(name)
+    problem = build_problem(subject.open(), seed=seed, settings=SMALL)
     return problem, fresh_pool(problem.subject, 8), subject.known
 
 

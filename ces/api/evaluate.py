@@ -5,17 +5,20 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from ces.benchmark import leaderboard
-from ces.benchmark.journal import Journal
-from ces.benchmark.runner import CONTEST_BASELINES, OURS
-from ces.benchmark.stored_run import list_items, run_items, stored_groups
-from ces.benchmark.tracks import ranking
-from ces.benchmark.tracks.entrants import OUR_NAMES
-from ces.benchmark.tracks.families import FIRST_SEED, SUITE, list_cases, own_cases
-from ces.benchmark.tracks.staging import Stage
-from ces.benchmark.tracks.tournament import Tournament
+from ces.benchmark import leaderboard, ranking
+from ces.benchmark.contest import CONTEST_BASELINES, OURS
+from ces.benchmark.entrants import OUR_NAMES
+from ces.benchmark.runner import Runner, readings_of
+from ces.benchmark.setup import SubjectSetup
+from ces.benchmark.suites import (
+    FIRST_SEED,
+    SUITE,
+    list_cases,
+    own_cases,
+    require_among,
+    stored_cases,
+)
 from ces.core.errors import InputError
-from ces.core.progress import say
 from ces.envs import EnvSource, Groups, Names
 from ces.envs.custom import SetState
 from ces.explainers.view import Explainer
@@ -70,42 +73,35 @@ def evaluate(
     if agent is not None and groups:
         raise InputError("groups are families of the suite's own subjects; leave them or agent out")
 
-    seed, stage = FIRST_SEED if seed is None else seed, None
+    seed = FIRST_SEED if seed is None else seed
+    runner = Runner(outsiders, [*only, "random"] if only else OUR_NAMES)
+    cases, stored = [], [] if narrowed else stored_cases(groups, quick=quick)
     if suite == 1:
-        cases, items = [], list_items(groups, quick=quick)
-    elif agent is not None:
-        stage = Stage(open_subject(agent, env, env_kwargs, set_state, names, groups=state_groups))
-        cases, items = own_cases(stage.subject.policy.name, tracks, quick=quick, seed=seed), []
-        stage.announce(len(cases))
-    else:
+        require_among(dict.fromkeys(case.family for case in stored_cases()), "group", groups)
+    elif agent is None:
         cases = list_cases(tracks, groups, quick=quick, seed=seed)
-        stored = [group for group in stored_groups() if group in groups or not groups]
-        items = list_items(stored, quick=quick) if stored and not narrowed else []
+    else:
+        subject = open_subject(agent, env, env_kwargs, set_state, names, groups=state_groups)
+        cases = own_cases(subject.policy.name, tracks, quick=quick, seed=seed)
+        setup = SubjectSetup.of_user(subject)
+        setup.announce(len(cases))
+        sources = subject.policy.digest or agent, env, env_kwargs, set_state, names, state_groups
+        runner.rank_on(setup, sources)
 
-    files = ranking.FILES * bool(cases) + leaderboard.FILES * bool(items)
+    files = ranking.FILES * bool(cases) + leaderboard.FILES * bool(stored)
     with nullcontext() if out is None else open_output(out, "leaderboard", files) as output:
-        journal = Journal(output, [*items, *cases])
-        if len(journal):
-            say(f"Found {len(journal)} of {len(items) + len(cases)} cases in {out}; resuming")
-        board = run_items(items, outsiders, journal, quick=quick) if items else None
+        found = runner.run([*stored, *cases], output)
+        board = None
+        if on_stored := [row for row in found if row["track"] == "stored"]:
+            board = leaderboard.Leaderboard.of(on_stored, runner.errors, quick=quick)
+        result: ranking.Ranking | leaderboard.Leaderboard
         if board and suite == 1:
-            result: ranking.Ranking | leaderboard.Leaderboard = board
+            result = board
         else:
-            tournament = Tournament(outsiders, [*only, "random"] if only else OUR_NAMES, journal)
-            if board:
-                tournament.errors |= {
-                    k: v for k, v in board.errors.items() if k not in board.misfits
-                }
-            if stage:
-                digest = stage.subject.policy.digest
-                tournament.rank_on(
-                    stage, digest or agent, env, env_kwargs, set_state, names, state_groups
-                )
-            readings = tournament.run(cases)
-            result = ranking.Ranking(readings, quick, tournament.errors, tournament.notes, board)
+            result = ranking.Ranking(readings_of(found), quick, runner.errors, runner.notes, board)
         if output:
             output.write(result.files())
-            journal.finish()
+            runner.finish()
     return result
 
 
@@ -116,8 +112,7 @@ def _check(suite: int, seed: int | None, only: list[str], narrowed: bool) -> Non
         raise InputError("suite 1 takes no tracks, only, seed or agent; leave them out, or use 2")
     if seed is not None and (type(seed) is not int or seed < 0):
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
-    if unknown := [name for name in only if name not in OUR_NAMES]:
-        raise InputError(f"unknown entrant {unknown[0]!r}; choose from {', '.join(OUR_NAMES)}")
+    require_among(OUR_NAMES, "entrant", only)
 
 
 def _listed(names: Iterable[str] | None) -> list[str]:

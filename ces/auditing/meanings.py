@@ -7,7 +7,7 @@ import pandas as pd
 
 from ces.formats.audit import Audit
 from ces.metrics.catalogue import METRICS
-from ces.metrics.frame_fidelity import CLEAR
+from ces.metrics.fidelity import CLEAR
 from ces.metrics.statistics import summarise
 
 MEANINGS = {

@@ -25,12 +25,18 @@ class Misfit(Failure):
     """It answers another track's question, as with edges where steps were asked for."""
 
 
+def refusal(error: Exception) -> dict[str, Any]:
+    """The status and reason of an entrant that raised this in place of an answer."""
+    status = {Failure: "failed", Misfit: "misfit"}.get(type(error), "sat out")
+    return {"status": status, "reason": str(error) or "no reason given"}
+
+
 def ask(
     explainer: Explainer, problem: Problem, track: str = "stored", *, outsider: bool = False
 ) -> Answer:
     """Its edges of the kinds that the track scores."""
     states, actions = names_of(problem.adapter.states), names_of(problem.adapter.actions)
-    with _blamed(explainer) if outsider else nullcontext():
+    with blamed(explainer) if outsider else nullcontext():
         edges = _call(explainer, problem, track)
         if _are_numbers(edges):
             raise Misfit("it returned a score for each step, and this track needs edges")
@@ -44,7 +50,7 @@ def ask(
 def ask_steps(explainer: Explainer, problem: Problem, *, outsider: bool = False) -> np.ndarray:
     """(T,): its score for each step."""
     length = len(problem.episode)
-    with _blamed(explainer) if outsider else nullcontext():
+    with blamed(explainer) if outsider else nullcontext():
         scores = _call(explainer, problem, "moments")
         if not _are_numbers(scores):
             raise Misfit(f"this track needs a list of {length} numbers, one for each step")
@@ -67,8 +73,8 @@ def _are_numbers(found: Any) -> bool:
 
 
 @contextmanager
-def _blamed(explainer: Explainer) -> Iterator[None]:
-    """Turn whatever goes wrong in a stranger's code into a Failure that names their line."""
+def blamed(explainer: Explainer) -> Iterator[None]:
+    """Turn whatever goes wrong in an outside explainer into a Failure that names its line."""
     try:
         with redirect_stdout(sys.stderr):  # standard output is for the results
             yield

@@ -1,6 +1,6 @@
 """Suite 1's tables, as data, text and files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import pandas as pd
 
 from ces.core.settings import PRESETS
 from ces.explainers.baselines import BASELINES
-from ces.metrics import catalogue
+from ces.metrics import Row, catalogue
 from ces.metrics.statistics import paired, summarise
 from ces.render.text.tables import csv_text, estimate, number, text_table
 
@@ -55,8 +55,19 @@ class Leaderboard:
     """(group, method) -> why it sat episodes out."""
     errors: dict[str, str]
     """Outside explainer -> why it has no row."""
-    misfits: Collection[str] = ()
-    """Those of them that did nothing wrong but give no edges, and may yet enter a track."""
+
+    @classmethod
+    def of(cls, results: Sequence[Row], errors: dict[str, str], *, quick: bool) -> "Leaderboard":
+        """Tabulate the runner's results on the stored episodes."""
+        readings, timings, skipped = [], [], {}
+        for result in results:
+            place = {"group": result["family"], "run": result["subject"], "seed": result["seed"]}
+            if result["status"] != "scored":
+                skipped[result["family"], result["method"]] = result["reason"]
+                continue
+            readings += [place | row for row in result["readings"]]
+            timings += [place | row for row in result["timings"]]
+        return cls(1, quick, pd.DataFrame(readings), pd.DataFrame(timings), skipped, errors)
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ _MAIN, _SIDE = range(2)
 
 
 @dataclass(frozen=True)
-class Specimen:
+class BenchmarkAgent:
     name: str
     agent: BatchAgent
     env: str
@@ -66,13 +66,15 @@ def ignoring(agent: BatchAgent, fault: Fault) -> BatchAgent:
     return altered
 
 
-def specimen(name: str) -> Specimen:
-    """heuristic or generated-K, each also with -leans or -ignores; generated-K-discrete; a hard
-    world such as twins-K; or else a released agent, of which nothing is known.
+def benchmark_agent(name: str) -> BenchmarkAgent:
+    """Find an agent, its env and what is known of them.
+
+    The name is heuristic or generated-K, each also with -leans or -ignores; generated-K-discrete; a
+    hard world such as twins-K; or else a released agent, of which nothing is known.
     """
     if found := re.fullmatch(r"heuristic(?:-(leans|ignores))?", name):
         known = Known(_heuristic_causes)
-        sound = Specimen(name, heuristic, "LunarLanderContinuous-v3", known=known)
+        sound = BenchmarkAgent(name, heuristic, "LunarLanderContinuous-v3", known=known)
         faults = Fault(_SIDE, _VY, leans=True), Fault(_SIDE, _VX, leans=False)
         return _alter(sound, known, found[1], faults, centre=-0.2, spread=0.2)
     if found := re.fullmatch(r"generated-(\d+)(?:-(leans|ignores|discrete))?", name):
@@ -81,7 +83,7 @@ def specimen(name: str) -> Specimen:
         known = Known(
             partial(_causes, plan), partial(_parents, plan), true_boundaries, seeks_reward=False
         )
-        sound = Specimen(name, plan.controller, ENV_ID, kwargs, known)
+        sound = BenchmarkAgent(name, plan.controller, ENV_ID, kwargs, known)
         if plan.discrete:
             return sound
         faults = Fault(0, plan.distractor, leans=True), Fault(0, plan.twinned, leans=False)
@@ -95,9 +97,9 @@ def specimen(name: str) -> Specimen:
             moments=event_steps,
             together=design.together(),
         )
-        return Specimen(name, _controller(design), ENV_ID, kwargs, known)
+        return BenchmarkAgent(name, _controller(design), ENV_ID, kwargs, known)
     agent = load_agent(name)
-    return Specimen(name, agent, str(agent.env_id), agent.env_kwargs)
+    return BenchmarkAgent(name, agent, str(agent.env_id), agent.env_kwargs)
 
 
 def _controller(design: Design) -> BatchAgent:
@@ -125,13 +127,13 @@ def _controller(design: Design) -> BatchAgent:
 
 
 def _alter(
-    sound: Specimen,
+    sound: BenchmarkAgent,
     known: Known,
     how: str | None,
     faults: tuple[Fault, Fault],
     centre: float,
     spread: float,
-) -> Specimen:
+) -> BenchmarkAgent:
     lean, ignore = faults
     if how is None:
         return replace(sound, known=replace(known, absent=faults))

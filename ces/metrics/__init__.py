@@ -4,35 +4,27 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ces.core.errors import InputError
-from ces.metrics import effects as replays
-from ces.metrics import fidelity as closed_loop
-from ces.metrics import frame_fidelity as by_frame
-from ces.metrics import recovery as truth
-from ces.metrics import shap_agreement as attribution
-from ces.metrics import size as brevity
-from ces.metrics import stability as similarity
-from ces.metrics import sufficiency as interventions
-from ces.metrics import xrl_bench as xrl
+from ces.metrics import effects, fidelity, parsimony, recovery, shap_agreement, stability, xrl_bench
 from ces.metrics.reference import Entry, Judge, Measure
 
 MEASURES: dict[str, Measure] = {
-    "size": brevity.size,
-    "sufficiency": interventions.sufficiency,
-    "necessity": interventions.necessity,
-    "replay": replays.replay_error,
-    "effects": replays.effects,
-    "effects_stock": replays.effects_on_stock,
-    "shap": attribution.agreement,
-    "fidelity": closed_loop.fidelity,
-    "frame_fidelity": by_frame.frame_fidelity,
-    "stability": similarity.stability,
-    "step_stability": similarity.step_stability,
-    "boundaries": similarity.boundary_stability,
-    "randomisation": similarity.randomisation,
-    "recovery": truth.recovery,
-    "faults": truth.faults,
-    "plausibility": truth.plausibility,
-    "xrl": xrl.xrl_bench,
+    "size": parsimony.size,
+    "sufficiency": parsimony.sufficiency,
+    "necessity": parsimony.necessity,
+    "replay": effects.replay_error,
+    "effects": effects.effects,
+    "effects_stock": effects.effects_on_stock,
+    "shap": shap_agreement.agreement,
+    "fidelity": fidelity.fidelity,
+    "frame_fidelity": fidelity.frame_fidelity,
+    "stability": stability.stability,
+    "step_stability": stability.step_stability,
+    "boundaries": stability.boundary_stability,
+    "randomisation": stability.randomisation,
+    "recovery": recovery.recovery,
+    "faults": recovery.faults,
+    "plausibility": recovery.plausibility,
+    "xrl": xrl_bench.xrl_bench,
 }
 
 Row = dict[str, Any]

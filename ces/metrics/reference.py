@@ -12,9 +12,9 @@ from ces.core.grouping import Grouping
 from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings
 from ces.engines import open_access
-from ces.games.evidence import sufficiency
 from ces.games.problem import Problem
-from ces.games.returns import Blinder
+from ces.games.rollouts import MaskedRollouts
+from ces.games.values import sufficiency
 from ces.metrics.truth import Known
 from ces.sampling.recording import draw_background, record_pool
 from ces.sampling.subject import Subject
@@ -22,7 +22,7 @@ from ces.sampling.subject import Subject
 FRESH_SEED = 2**40
 """Far from any background seed that a person would type."""
 
-# Spelled out, so that retuning a preset can't move the yardstick.
+# These are spelled out, so that retuning a preset can't change how methods are measured.
 RULE = Settings(
     background=128,
     background_sampling="stratified",
@@ -42,7 +42,7 @@ def fresh_pool(subject: Subject, episodes: int = 32, *, limit: int | None = None
 
 
 class Judge:
-    """Keeps the episode, frames and agent of a method's problem, and nothing that it built."""
+    """A method's episode, frames and agent, on a background that the method never saw."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Judge:
         )
         self.episode, self.spans, self.pool = problem.episode, problem.grouping.spans, pool
         self.known, self.plausible = known or Known(), plausible
-        self.blinder = Blinder(self.problem, pool)
+        self.blinder = MaskedRollouts(self.problem, pool)
         self._q: dict[tuple[Kind, int], dict[bytes, np.ndarray]] = {}
 
     @cached_property
@@ -100,6 +100,10 @@ class Entry:
     anew: Callable[[], tuple[Grouping, Answer]] | None = None
     """Its frames and edges with every seed changed."""
 
+    def answers(self, kind: Kind) -> bool:
+        """Whether it is scored on this kind of edge. A whole explanation always is."""
+        return bool(self.answer[kind].examined.any() or self.explanation)
+
 
 Tally = tuple[float, float]
 """A total and a count. With a count of zero, the metric is undefined for the episode."""
@@ -113,7 +117,7 @@ def tally(values: Iterable[float]) -> Tally:
 
 
 def each(measure: Callable[[Judge, Entry], Readings]) -> Measure:
-    """For a measure that gains nothing from seeing the entries together."""
+    """Turn a measure of one entry into a measure of a list of them."""
 
     @wraps(measure)
     def of_all(judge: Judge, entries: Sequence[Entry]) -> list[Readings]:

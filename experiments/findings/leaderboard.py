@@ -1,6 +1,6 @@
 """The default preset's causes beside the baselines', on trained agents and in known worlds."""
 
-from ces.metrics.frame_fidelity import CLEAR
+from ces.metrics.fidelity import CLEAR
 from experiments.findings.data import (
     STANDING,
     PaperParts,

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from ces.benchmark.subjects import specimen
+from ces.benchmark.subjects import benchmark_agent
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.features import encode_all
@@ -124,7 +124,7 @@ def edge_recovery(agent: str, *, seed: int = SEEDS[0]) -> pd.DataFrame:
 
     The truth is a generated world's own equations, or else the built-in graph.
     """
-    subject = specimen(agent).open()
+    subject = benchmark_agent(agent).open()
     episode = record_episode(subject, seed)
     if subject.world.id == ENV_ID:
         name, plan = agent, draw_blueprint(**subject.world.kwargs)

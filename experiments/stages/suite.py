@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ces.benchmark.tracks.families import Case
-from ces.benchmark.tracks.scores import standings
-from ces.benchmark.tracks.tournament import Tournament
+from ces.benchmark.runner import Runner, readings_of
+from ces.benchmark.scores import standings
+from ces.benchmark.suites import BenchmarkCase
 from experiments.tables import read_table, write_table
 
 
-def compete(*, cases: list[Case], scores: Path) -> None:
-    write_table(scores, Tournament().run(cases))
+def compete(*, cases: list[BenchmarkCase], scores: Path) -> None:
+    write_table(scores, readings_of(Runner().run(cases)))
 
 
 def rank(*, scores: list[Path], ranking: Path, families: Path, pairs: Path) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ces.auditing.scoring import score
-from ces.benchmark.runner import contest
+from ces.benchmark.contest import contest
 from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings
 from ces.explainers.episodic import solve

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ces.benchmark.leaderboard import differences, headline
 from ces.metrics.catalogue import METRICS
-from ces.metrics.frame_fidelity import CLEAR
+from ces.metrics.fidelity import CLEAR
 from ces.metrics.statistics import Estimate, average, interval, resample, summarise
 from experiments.tables import read_table, write_table
 

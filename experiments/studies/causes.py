@@ -17,7 +17,7 @@ from ces.explainers.episodic import choose_edges, rank_edges
 from ces.explainers.episodic.edges import best_of
 from ces.games.problem import BACKGROUND_SHARE, build_problem
 from ces.games.rollouts import MaskedRollouts
-from ces.metrics.frame_fidelity import FrameFidelity
+from ces.metrics.fidelity import FrameFidelity
 from ces.metrics.reference import FRESH_SEED
 from ces.metrics.stability import jaccard
 from ces.metrics.statistics import average, interval, resample
@@ -44,7 +44,7 @@ def episodes(agent: str, seeds: range, settings: Settings = SETTINGS) -> Iterato
         occlusion = rank_edges(problem, "cause", cause_search="occlusion")
         rival = best_of(occlusion, causes.sum(axis=2, keepdims=True))
         terms = FrameFidelity(MaskedRollouts(problem, fresh))
-        errors, (stake, noise) = terms.errors(np.array([causes, rival])), terms.stake()
+        errors, (stake, noise) = terms.errors(np.array([causes, rival])), terms.return_gap()
         shared, union = np.sum([jaccard(ours[k].chosen, again[k].chosen) for k in KINDS], axis=0)
         yield {
             "error": errors[0],

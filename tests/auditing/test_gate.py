@@ -10,7 +10,7 @@ import pytest
 
 import ces
 from ces.auditing.changes import MARGINS
-from ces.benchmark.subjects import heuristic, specimen
+from ces.benchmark.subjects import benchmark_agent, heuristic
 from ces.core.records.explanation import Edge
 from ces.envs.builtin.lander import Lander
 from ces.explainers.episodic import solve
@@ -21,7 +21,7 @@ from tests.cases import SMALL
 
 
 def audited(name="generated-2", **changes):
-    subject = specimen(name)
+    subject = benchmark_agent(name)
     return ces.audit(
         subject.agent,
         subject.env,
@@ -114,7 +114,7 @@ def test_legs_left_behind_by_state_injection_are_caught(monkeypatch):
 
 
 def test_an_agent_that_leans_on_an_irrelevant_sensor_is_caught(command, tmp_path):
-    sensor = f"s{specimen('generated-2-leans').known.planted.sensor}"
+    sensor = f"s{benchmark_agent('generated-2-leans').known.planted.sensor}"
     for name, found in ("old", baseline()), ("new", audited("generated-2-leans")):
         (tmp_path / name).mkdir()
         (tmp_path / name / "audit.json").write_text(audit_json(found))

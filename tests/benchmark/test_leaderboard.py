@@ -4,15 +4,15 @@ import pandas as pd
 import pytest
 
 import ces
-from ces.benchmark import stored_run
-from ces.benchmark.subjects import specimen
-from ces.benchmark.suite import STORED, episodes_of, read_suite
+from ces.benchmark import contest
+from ces.benchmark.stored import STORED, episodes_of, read_suite
+from ces.benchmark.subjects import benchmark_agent
 from ces.render.text.tables import csv_text
 from tests.release.programs import keep_one
 
 
 def test_an_explainer_that_fails_late_loses_only_its_own_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored_run, "CONTEST_MEASURES", ["size", "recovery"])
+    monkeypatch.setattr(contest, "CONTEST_MEASURES", ["size", "recovery"])
     first = next(episodes_of(STORED, read_suite(STORED).items)).states[0, 0]
 
     def late(problem):
@@ -44,7 +44,7 @@ def test_an_explainer_that_fails_late_loses_only_its_own_row(tmp_path, monkeypat
 def test_the_stored_episodes_are_their_agents_own():
     items = read_suite(STORED).items
     for item, episode in zip(items, episodes_of(STORED, items), strict=True):
-        policy = specimen(item.subject).open().policy
+        policy = benchmark_agent(item.subject).open().policy
         assert policy(episode.states[:-1]) == pytest.approx(episode.actions, abs=1e-4)
         assert item.seed >= 10_000 and item.boundaries[-1] == len(episode)
 

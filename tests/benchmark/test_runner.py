@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ces.benchmark.runner import contest
+from ces.benchmark.contest import contest
 from ces.core.edges import cut, read_edges, smaller
 from ces.explainers.baselines import BASELINES
 from ces.explainers.view import ProblemView
@@ -117,7 +117,7 @@ def test_nonsense_gets_a_clear_error_and_the_other_rows_survive(explainer, messa
         problem, fresh=fresh, measures=["size"], baselines=[], outsiders={"x": explainer}
     )
     (skip,) = result.skipped
-    assert skip["failed"] and message in skip["reason"]
+    assert skip["status"] in ("failed", "misfit") and message in skip["reason"]
     assert {row["method"] for row in result.rows} == {"faithful", "thesis"}
 
 

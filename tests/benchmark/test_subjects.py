@@ -5,7 +5,7 @@ import pytest
 from gymnasium.envs.box2d import lunar_lander
 
 from ces.auditing.scoring import score
-from ces.benchmark.subjects import heuristic, specimen
+from ces.benchmark.subjects import benchmark_agent, heuristic
 from ces.explainers.episodic import solve
 from tests.cases import posed, values
 
@@ -26,12 +26,12 @@ def test_the_batch_controller_is_gymnasiums():
 
 
 def test_its_stated_causes_are_what_it_reads():
-    assert (specimen("heuristic").known.causes(None, 0, 1) == reads(heuristic)).all()
+    assert (benchmark_agent("heuristic").known.causes(None, 0, 1) == reads(heuristic)).all()
 
 
 @pytest.mark.parametrize("how", ["leans", "ignores"])
 def test_a_fault_changes_one_dependence_and_no_other(how):
-    subject = specimen(f"heuristic-{how}")
+    subject = benchmark_agent(f"heuristic-{how}")
     fault = subject.known.planted
     assert np.argwhere(reads(subject.agent) != reads(heuristic)).tolist() == [[*fault[:2]]]
     assert reads(subject.agent)[fault[:2]] == fault.leans == (how == "leans")

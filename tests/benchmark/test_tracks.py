@@ -11,51 +11,54 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from ces.benchmark.subjects import specimen
-from ces.benchmark.tracks.entrants import ENTRANTS
-from ces.benchmark.tracks.families import FAMILIES, Case, list_cases
-from ces.benchmark.tracks.running import open_stage, run_entrants
-from ces.benchmark.tracks.scores import standings
-from ces.benchmark.tracks.tampering import draw_fault, tampered
-from ces.benchmark.tracks.tournament import COLUMNS
+from ces.benchmark.entrants import ENTRANTS
+from ces.benchmark.runner import COLUMNS, run_entrants
+from ces.benchmark.scores import standings
+from ces.benchmark.setup import SubjectSetup
+from ces.benchmark.subjects import benchmark_agent
+from ces.benchmark.suites import FAMILIES, list_cases
+from ces.benchmark.tampering import draw_fault, tampered
 from ces.core.edges import ASKED
 from ces.core.episode import Episode
 from ces.envs.designs import Design
 from ces.explainers.baselines.listing import from_array
 from ces.explainers.view import ProblemView, behind
 from ces.games.problem import Problem
-from ces.metrics.tracks.precision import Precision
+from ces.metrics.referees import PrecisionReferee
 from ces.metrics.truth import Fault, Known
 from tests.cases import tanks
 
 CASES = [
-    Case("causes", "faint", 0),
-    Case("parents", "chatter", 0),
-    Case("moments", "gate", 0),
-    Case("faults", "faint", 0),
+    list_cases([track], [family], seed=0)[0]
+    for track, family in {
+        "causes": "faint",
+        "parents": "chatter",
+        "moments": "gate",
+        "faults": "faint",
+    }.items()
 ]
 
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: case.track)
 def staged(request):
     case = request.param
-    return case.track, open_stage(case).bout(case.track, case.seed)
+    return case.track, SubjectSetup.of_case(case).case(case.track, case.seed)
 
 
 def test_an_oracle_scores_one(staged):
-    track, bout = staged
-    truth = bout.referee.positive * 1.0
+    track, setup = staged
+    truth = setup.referee.positive * 1.0
 
     def oracle(view):
         if track == "moments":
             return truth
         scores = truth
         if track == "faults":
-            altered = behind(view).episode is bout.problems[1].episode
+            altered = behind(view).episode is setup.problems[1].episode
             scores = np.tile(truth.reshape(1, -1) * (2 * altered - 1), (len(view.frames), 1, 1))
         return from_array(view, ASKED[track][0], scores)
 
-    assert run_entrants(bout, track, {"oracle": oracle})["oracle"]["value"] == approx(1)
+    assert run_entrants(setup, track, {"oracle": oracle})["oracle"]["value"] == approx(1)
 
 
 def reachable(root):
@@ -70,23 +73,25 @@ def reachable(root):
 
 
 def test_the_truth_cannot_be_reached_from_the_problem(staged):
-    track, bout = staged
-    secrets = Design, Known, Fault, Precision, Problem, Episode, gym.Env
-    views = [ProblemView(problem, track) for problem in bout.problems]
+    track, setup = staged
+    secrets = Design, Known, Fault, PrecisionReferee, Problem, Episode, gym.Env
+    views = [ProblemView(problem, track) for problem in setup.problems]
     assert not [thing for thing in reachable(views) if isinstance(thing, secrets)]
     assert {view.env for view in views} == {"GeneratedWorld-v1"}
     assert any(isinstance(thing, Design) for thing in reachable(behind(views[0])))
 
 
 def test_an_entrants_result_and_cost_do_not_depend_on_who_ran_before_it(staged):
-    track, bout = staged
+    track, setup = staged
     slow = ("thesis", "influence", "integrated_gradients")  # each has a test of its own
     together = run_entrants(
-        bout, track, {k: f for k, f in ENTRANTS[track].items() if k not in slow}
+        setup, track, {k: f for k, f in ENTRANTS[track].items() if k not in slow}
     )
     case = next(case for case in CASES if case.track == track)
     name = "overruling" if track == "moments" else "occlusion"
-    alone = run_entrants(open_stage(case).bout(track, 0), track, {name: ENTRANTS[track][name]})
+    alone = run_entrants(
+        SubjectSetup.of_case(case).case(track, 0), track, {name: ENTRANTS[track][name]}
+    )
     assert alone[name] == together[name]
     assert alone[name]["policy_calls"] + alone[name]["simulator_steps"] > 0
     assert {result["status"] for result in together.values()} == {"scored"}
@@ -113,7 +118,7 @@ def test_every_case_has_a_subject_and_the_quick_ones_are_among_them():
     cases = list_cases()
     assert set(list_cases(quick=True)) < set(cases)
     assert {case.family for case in cases} == set(FAMILIES)
-    assert all(specimen(case.subject) for case in cases if case.seed == 500)
+    assert all(benchmark_agent(case.subject) for case in cases if case.seed == 500)
 
 
 def readings(*families):
@@ -143,7 +148,7 @@ def test_a_family_within_noise_is_left_out_whatever_the_entrants_did():
 @given(st.integers(0, 1000))
 def test_a_lotterys_interval_holds_zero_about_as_often_as_it_should(seed):
     rng, truth = np.random.default_rng(seed), np.arange(8) < 3
-    referee = Precision(truth, ~truth)
+    referee = PrecisionReferee(truth, ~truth)
     families = [
         {f"m{m}": 1 + 2 * np.array(referee.values(rng.random((4, 8)))) for m in range(20)}
         for _ in range(5)

@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from ces.benchmark.subjects import specimen
-from ces.benchmark.tracks.families import FAMILIES, Case
-from ces.benchmark.tracks.running import open_stage
+from ces.benchmark.setup import SubjectSetup
+from ces.benchmark.subjects import benchmark_agent
+from ces.benchmark.suites import FAMILIES, list_cases
 from ces.core.errors import InputError
 from ces.core.hashing import content_hash
 from ces.envs.designs import DESIGNS, draw_design
@@ -16,6 +16,10 @@ from ces.envs.generated import ENV_ID, GeneratedWorld, event_steps
 from ces.sampling.recording import record_episode
 
 FRAME = range(16, 32)
+
+
+def first_case(track, family):
+    return SubjectSetup.of_case(list_cases(groups=[family], seed=0)[0]).case(track, 0)
 
 
 def families(track):
@@ -73,8 +77,8 @@ def test_every_cause_moves_the_frame_far_more_than_any_other_state_does(family):
 
 @pytest.mark.parametrize("family", families("parents"))
 def test_every_parent_to_be_found_moves_the_plant_more_than_any_false_one(family):
-    bout = open_stage(Case("parents", family, 0)).bout("parents", 0)
-    (problem,), truth, design = bout.problems, bout.referee, draw_design(family, 0)
+    setup = first_case("parents", family)
+    (problem,), truth, design = setup.problems, setup.referee, draw_design(family, 0)
     paths, actions = map(np.array, zip(*episodes(family), strict=True))
     count, inputs = len(design.states), truth.positive.shape[2]
     swaps = np.eye(1 + inputs, inputs, -1, dtype=bool)
@@ -98,7 +102,7 @@ def test_every_parent_to_be_found_moves_the_plant_more_than_any_false_one(family
 
 @pytest.mark.parametrize(("family", "others_missed"), [("gate", False), ("key", True)])
 def test_a_wrong_action_costs_much_at_the_planted_steps_and_little_elsewhere(family, others_missed):
-    episode = record_episode(specimen(f"{family}-0").open(), 0)
+    episode = record_episode(benchmark_agent(f"{family}-0").open(), 0)
     planted = set(np.flatnonzero(event_steps(episode)))
 
     def total(wrong):
@@ -121,7 +125,7 @@ def test_twins_never_disagree_enough_in_play_for_anything_to_react():
 def test_the_batch_engine_and_the_torch_module_repeat_the_plain_loop(family):
     import torch
 
-    (problem,) = open_stage(Case("causes", family, 0)).bout("causes", 0).problems
+    (problem,) = first_case("causes", family).problems
     states, _, total = play(family, 0)
     branch = problem.access.branch(problem.episode, 0, 1, 48, lambda t, _, x: problem.policy(x))
     assert problem.access.name == "compiled" and (branch.states[0] == states).all()

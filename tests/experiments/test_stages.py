@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import ces
-from ces.benchmark.tracks.families import list_cases
+from ces.benchmark.suites import list_cases
 from experiments.stages import diagnosis, suite
 
 

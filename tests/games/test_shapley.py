@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ces.auditing.scoring import score
-from ces.benchmark.agreement import shap_rows
 from ces.explainers.episodic import solve
 from ces.games.shapley import attribute, attribute_with_shap
+from experiments.stages.thesis.agreement import shap_rows
 from tests.cases import posed, values
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from pytest import approx
 
 from ces.core.seeds import generator
-from ces.games.returns import Blinder
-from ces.metrics.frame_fidelity import CLEAR, FrameFidelity
+from ces.games.rollouts import MaskedRollouts
+from ces.metrics.fidelity import CLEAR, FrameFidelity
 from tests.cases import TRUE_CAUSES, WRONG_CAUSES, read, tanks
 from tests.toys import Tanks, valves
 
@@ -32,13 +32,13 @@ def test_its_terms_are_those_of_a_plain_loop():
     causes[:, :, 0, 0] = False
     whole = problem.episode.total_reward
     expected = sum(abs(blinded_by_hand(pool, frame, [0, 1, 1]) - whole) for frame in range(2))
-    terms = FrameFidelity(Blinder(problem, pool))
-    assert terms.errors(causes) == approx([expected]) and terms.stake()[0] == approx(expected)
+    terms = FrameFidelity(MaskedRollouts(problem, pool))
+    assert terms.errors(causes) == approx([expected]) and terms.return_gap()[0] == approx(expected)
 
 
 def test_a_set_is_rolled_out_once():
     problem, pool = tanks()
-    terms, causes = FrameFidelity(Blinder(problem, pool)), np.eye(2, 3, dtype=bool)[None]
+    terms, causes = FrameFidelity(MaskedRollouts(problem, pool)), np.eye(2, 3, dtype=bool)[None]
     terms.in_frame(0, causes)
     spent = problem.world.counter.total
     terms.in_frame(0, causes)
@@ -56,7 +56,7 @@ def test_an_agent_that_blinding_helps_is_measured_all_the_same():
         return observations[:, :2]
 
     problem, pool = tanks(poor)
-    terms = FrameFidelity(Blinder(problem, pool))
+    terms = FrameFidelity(MaskedRollouts(problem, pool))
     true = np.tile(np.eye(2, 3, dtype=bool), (1, 2, 1, 1))
     assert terms.errors(true) == approx([0])
-    assert terms.errors(~true)[0] == approx(terms.stake()[0]) and terms.stake()[0] > 0.1
+    assert terms.errors(~true)[0] == approx(terms.return_gap()[0]) and terms.return_gap()[0] > 0.1

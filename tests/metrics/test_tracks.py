@@ -11,18 +11,21 @@ from pytest import approx
 from sklearn.metrics import average_precision_score
 
 from ces.core.grouping import Grouping
-from ces.games.posing import pose
+from ces.games.problem import build_problem
+from ces.metrics.referees import (
+    Effort,
+    FidelityReferee,
+    MomentsReferee,
+    PrecisionReferee,
+    average_precision,
+    mean_ranks,
+)
 from ces.metrics.reference import fresh_pool
-from ces.metrics.tracks import Effort
-from ces.metrics.tracks.blinding import Blinding
-from ces.metrics.tracks.known import standings
-from ces.metrics.tracks.overruling import Overruling
-from ces.metrics.tracks.precision import Precision, average_precision
 from ces.sampling.subject import open_subject
 from tests.cases import SMALL, STATES, tanks
 from tests.toys import Tanks, set_tanks, valves
 
-EFFORT = Effort(repeats=4, lotteries=6, horizon=8, search=24)
+EFFORT = Effort(repeats=4, random_answers=6, horizon=8, search=24)
 WARPS = st.sampled_from([np.exp, np.cbrt, lambda x: 1e6 * x - 7])
 
 
@@ -52,7 +55,7 @@ def test_average_precision_is_scikit_learns_over_all_ways_to_break_ties(scores, 
 
 @given(truths)
 def test_the_truth_scores_one_and_all_lotteries_together_zero(truth):
-    referee = Precision(truth, ~truth)
+    referee = PrecisionReferee(truth, ~truth)
     assert score(referee, truth * 1.0) == approx(1)
     assert score(referee, np.full(5, np.nan)) == approx(0)
     assert np.mean(referee.values(np.array([*permutations(range(5))], float))) == approx(0)
@@ -62,15 +65,17 @@ def test_the_truth_scores_one_and_all_lotteries_together_zero(truth):
 def test_precision_reads_only_the_order_of_scores_and_not_that_of_states(
     scores, truth, warp, order
 ):
-    shuffled = Precision(truth[order], ~truth[order])
-    assert score(shuffled, warp(scores)[order]) == approx(score(Precision(truth, ~truth), scores))
+    shuffled = PrecisionReferee(truth[order], ~truth[order])
+    assert score(shuffled, warp(scores)[order]) == approx(
+        score(PrecisionReferee(truth, ~truth), scores)
+    )
 
 
 @given(scores_of(2, 2, 3), WARPS, st.permutations(range(3)))
 def test_a_faults_evidence_reads_only_the_order_of_scores(scores, warp, order):
     problem, _ = tanks()
-    expected = standings(problem, scores).reshape(2, 3)[:, order]
-    assert standings(problem, warp(scores)[..., order]) == approx(expected.ravel())
+    expected = mean_ranks(problem, scores).reshape(2, 3)[:, order]
+    assert mean_ranks(problem, warp(scores)[..., order]) == approx(expected.ravel())
 
 
 class Reversed(Tanks):
@@ -87,7 +92,7 @@ class Reversed(Tanks):
 @cache
 def blinding(reverse=False):
     if not reverse:
-        return Blinding(*tanks(), EFFORT)
+        return FidelityReferee(*tanks(), EFFORT)
     subject = open_subject(
         lambda observations: valves(observations[:, ::-1]),
         Reversed,
@@ -95,13 +100,13 @@ def blinding(reverse=False):
         lambda env, observation: set_tanks(env, observation[::-1]),
         STATES[::-1],
     )
-    problem = pose(subject, settings=SMALL, grouping=Grouping.shared([0, 4, 8], 2))
-    return Blinding(problem, fresh_pool(subject), EFFORT)
+    problem = build_problem(subject, settings=SMALL, grouping=Grouping.shared([0, 4, 8], 2))
+    return FidelityReferee(problem, fresh_pool(subject), EFFORT)
 
 
 def test_true_causes_reach_the_top_of_fidelity_and_lots_average_zero():
     assert score(blinding(), np.tile(np.eye(2, 3), (2, 1, 1))) == approx(1)
-    assert np.mean([score(blinding(), lots) for lots in blinding().lotteries]) == approx(0)
+    assert np.mean([score(blinding(), lots) for lots in blinding().random_answers]) == approx(0)
     assert score(blinding(), -np.tile(np.eye(2, 3), (2, 1, 1))) < 0
 
 
@@ -111,8 +116,8 @@ def test_fidelity_reads_only_the_order_of_scores_and_not_that_of_states(scores, 
 
 
 def test_without_a_search_the_top_of_fidelity_is_no_error_at_all():
-    scale = Blinding(*tanks(), EFFORT._replace(search=0)).scale()
-    assert scale.top == scale.stake > scale.chance
+    scale = FidelityReferee(*tanks(), EFFORT._replace(search=0)).scale()
+    assert scale.top == scale.return_gap > scale.chance
 
 
 class Ledge(Tanks):
@@ -126,7 +131,7 @@ class Ledge(Tanks):
 @cache
 def overruling():
     subject = open_subject(lambda x: np.zeros((len(x), 2)), Ledge, {"steps": 20}, set_tanks)
-    return Overruling(pose(subject, settings=SMALL), EFFORT._replace(search=72))
+    return MomentsReferee(build_problem(subject, settings=SMALL), EFFORT._replace(search=72))
 
 
 def test_the_steps_that_pay_move_the_return_as_a_plain_sum_says():

@@ -30,7 +30,7 @@ CHECKS_LEGEND = "Checks on suite 1's stored episodes, which rank nothing (see do
 
 
 class Scorecard(NamedTuple):
-    """The tables are those of `ces.benchmark.tracks.scores.Standings`."""
+    """The tables are those of `ces.benchmark.scores.Standings`."""
 
     title: str
     ranking: pd.DataFrame

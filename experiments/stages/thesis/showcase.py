@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from ces.benchmark.agreement import shap_rows
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.settings import Settings
@@ -15,6 +14,7 @@ from ces.explainers.episodic import solve
 from ces.formats.explanation import explanation_files
 from ces.formats.files import write_file, write_files
 from ces.frames import group
+from experiments.stages.thesis.agreement import shap_rows
 from experiments.subjects import PreparedAgent, prepare_agent
 from experiments.tables import write_table
 

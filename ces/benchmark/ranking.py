@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ces.benchmark.leaderboard import Leaderboard, headline
-from ces.benchmark.tracks.families import SUITE
-from ces.benchmark.tracks.scores import Standings, standings
+from ces.benchmark.scores import Standings, standings
+from ces.benchmark.suites import SUITE
 from ces.envs.designs import DESIGNS
 from ces.metrics.statistics import summarise
 from ces.render.text.ranking import CHECKS, Scorecard, ranking_text

@@ -8,8 +8,8 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import Agent
 from ces.core.episode import Background
 from ces.core.errors import NoAccess
+from ces.core.features import assign, mix
 from ces.core.seeds import generator
-from ces.core.variables import assign, mix
 from ces.metrics.truth import Fault
 from ces.sampling.subject import Subject
 

@@ -1,4 +1,4 @@
-"""Stored episodes with their frames. Rollouts differ between processors; these do not."""
+"""Suite 1's stored episodes and frames. Unlike rollouts, they are alike on every processor."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from ces.formats.episode import load_episode
 from ces.formats.sealed import unseal
 
 FORMAT = 1
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parent
 """The leaderboard's suite, which ships with the package."""
 
 
@@ -18,7 +18,7 @@ class Item(Record):
     group: str
     """The leaderboard's table that it counts towards."""
     subject: str
-    """A name for `specimen`."""
+    """A name for `benchmark_agent`."""
     seed: int
     boundaries: list[int]
     digest: str

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ces.core.edges import TRACKS, Track
 from ces.core.seeds import generator
-from ces.metrics.frame_fidelity import CLEAR
+from ces.metrics.fidelity import CLEAR
 from ces.metrics.statistics import RESAMPLES, interval
 
 COSTS = ["simulator_steps", "policy_calls"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ces.benchmark.runner import THESIS_SELECTION
+from ces.benchmark.contest import THESIS_SELECTION
 from ces.core.edges import ASKED, ScoredEdge, Track
 from ces.core.settings import SUBSET_SELECTION
 from ces.explainers.baselines import BASELINES, STEP_BASELINES
 from ces.explainers.baselines.listing import from_array
-from ces.explainers.diagnosis.entrant import score_steps
+from ces.explainers.diagnosis.importance import score_steps
 from ces.explainers.episodic import rank_edges
 from ces.explainers.view import Explainer, ProblemView, behind
 
