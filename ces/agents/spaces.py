@@ -29,7 +29,7 @@ def _require_flat(kind: str, shape: tuple[int, ...] | None, dtype: object, role:
 
 
 def to_json(space: Any) -> dict[str, Any]:
-    """What the network depends on. Bounds are text, since JSON has no infinity."""
+    """Keep what the network depends on. Bounds are text, since JSON has no infinity."""
     if isinstance(space, spaces.Dict):
         return {"kind": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
     if isinstance(space, spaces.Box):
@@ -88,7 +88,7 @@ def column_sizes(space: Any) -> np.ndarray:
 
 
 def describe(space: Any, role: str) -> str:
-    """Words that are equal for two spaces exactly when one network serves both."""
+    """Describe a space. Two descriptions are equal exactly when one network fits both spaces."""
     if isinstance(space, spaces.Dict):
         return ", ".join(f"{key} ({describe(space[key], role)})" for key in sorted(space))
     if (sizes := categories(space)) is not None:

@@ -60,7 +60,7 @@ class TrainedAgent(ABC):
     evaluation: tuple[float, ...] = ()
     """The returns that its training run measured for it."""
     statistics: str | None = None
-    """Where its `normaliser` came from, in words for the user: a file's name, as a rule."""
+    """Where its `normaliser` came from, for messages. It is usually a file's name."""
 
     def __post_init__(self) -> None:
         statistics, shape = self.normaliser, self.observation_space.shape
@@ -108,7 +108,7 @@ class TrainedAgent(ABC):
                     f"{describe(ours, role)}, and those of {target} are "
                     f"{describe(theirs, role)}; {remedy}"
                 )
-        # Users' own variants of an env are welcome. Two of Gymnasium's that share spaces are not.
+        # A user's variant of the env is allowed, but not another stock env with the same spaces.
         classes = {_stock_class(self.env_id or ""), _stock_class(target)}
         if None not in classes and len(classes) > 1:
             raise InputError(f"{self.name} is an agent for another env than {target}; {remedy}")

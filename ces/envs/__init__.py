@@ -39,7 +39,7 @@ def open_env(
     groups: Groups | None = None,
     masked: bool = False,
 ) -> World:
-    """`env` is an id, a factory or an instance; an instance is used as it is, never a copy.
+    """Open an id, a factory or an instance. An instance is used as it is, and is not copied.
 
     With `masked`, each row of states carries the env's mask of legal actions.
     """
@@ -64,7 +64,7 @@ def open_env(
 def instantiate(
     env: EnvSource, kwargs: dict[str, Any]
 ) -> tuple[str, gym.Env, Callable[..., gym.Env], dict[str, Any]]:
-    """The env's name, an instance, a way to make another, and its arguments."""
+    """Give the env's name, an instance, a function that makes another, and its arguments."""
     make: Callable[..., gym.Env]
     if isinstance(env, gym.Env):
         if kwargs:
@@ -111,7 +111,7 @@ def _given_kwargs(env: gym.Env) -> dict[str, Any]:
 
 
 def _is_stock(env: gym.Env, adapter: Adapter) -> bool:
-    """Whether it is a built-in class, with no code, object or file of the user's in its making."""
+    """Whether a built-in class made it from plain arguments, with no code or file of the user's."""
     spec, kind = env.unwrapped.spec, type(env.unwrapped)
     if spec is None or class_path(kind) not in ADAPTERS or gym.spec(spec.id).additional_wrappers:
         return False
@@ -147,7 +147,7 @@ def _adapt(world: World) -> Adapter:
 
 
 def _fitted(build: Callable[[gym.Env], Adapter], env: gym.Env) -> Adapter | None:
-    """None where a subclass, a wrapper or a model of the user's gives the env another shape."""
+    """Build the adapter, or give None if a subclass, wrapper or model changed the env's shape."""
     try:
         return build(env)
     except (AttributeError, LookupError, TypeError, ValueError):

@@ -14,7 +14,7 @@ from ces.envs.spaces import Batch, from_values, stack, to_values
 
 
 class Adapter:
-    """The defaults suit an env whose observation and action hold one column a variable."""
+    """The defaults suit an env in which each column of an observation or action is a variable."""
 
     env_classes: Sequence[str] = ()
     """The paths of the built-in classes that it is for. They need not be installed."""
@@ -38,7 +38,7 @@ class Adapter:
     if_truncated: tuple[str, bool | None] = "timed out", None
     """The `outcome` of an episode that ends in each way, where nothing else decides it."""
     max_frame_length: int | None = None
-    """Set for unstable systems, in which a long replay without feedback says nothing."""
+    """A limit for unstable systems, where a long replay without feedback diverges."""
     defined_past_end: bool = True
     """Whether the dynamics still mean something once the episode has terminated."""
     replay_tolerance: float = 1e-3
@@ -56,7 +56,7 @@ class Adapter:
     haste: int = 1
     """How many steps `hasten` takes in the time of one."""
     reset_steps: int = 0
-    """The steps that take as long as a reset, where that is many."""
+    """What a reset costs, counted in steps. It is 0 where a reset is cheap."""
 
     def __init__(self, env: gym.Env) -> None:
         self.observation_space = env.observation_space
@@ -64,7 +64,7 @@ class Adapter:
 
     @property
     def base(self) -> "Adapter":
-        """The adapter whose rows hold one column a variable, with no groups and no context."""
+        """The adapter without groups or masks, whose rows have one column for each variable."""
         return self
 
     def to_states(self, observations: Batch) -> np.ndarray:
@@ -97,7 +97,7 @@ class Adapter:
         return np.array([self.read(env.unwrapped, observation) for env, observation in pairs])
 
     def read_hidden(self, env: Any) -> np.ndarray:
-        """(h,): whatever else the unwrapped env's next steps depend on, its generator aside."""
+        """Read the rest (h,) of what the next steps depend on, apart from the generator."""
         return np.empty(0)
 
     def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:

@@ -24,7 +24,7 @@ class Regrouped(Adapter):
     """
 
     def __init__(self, base: Adapter, groups: Mapping[str, Sequence[int]], masked: bool) -> None:
-        for name in Adapter.__annotations__:  # all that the base says of its env holds here too
+        for name in Adapter.__annotations__:  # it has the same settings as its base
             setattr(self, name, getattr(base, name))
         self._base, self.masked, self.groups = base, masked, {}
         group_of = {state: name for name, members in groups.items() for state in members}
@@ -116,7 +116,7 @@ class Regrouped(Adapter):
 
 
 def regroup(adapter: Adapter, groups: Groups | None = None, *, masked: bool = False) -> Adapter:
-    """With the user's groups, and those of the env's own that they don't cut across."""
+    """Apply the user's groups, and those of the env's own that share no member with them."""
     if not isinstance(groups, Mapping | None):
         raise InputError(f'groups must look like {{"lidar": range(14, 24)}}, not {groups!r}')
     chosen = {name: _members(adapter, name, given) for name, given in (groups or {}).items()}

@@ -29,7 +29,7 @@ def rename(adapter: Adapter, names: Names) -> None:
 def arranged(
     adapter: Adapter, names: Names | None, groups: Groups | None, *, masked: bool = False
 ) -> Adapter:
-    """Named and grouped. The names are those of the columns, or those of the variables."""
+    """Apply the names and groups. `names` may list either the columns or the variables."""
     given = None if names is None else _in_full(adapter, names)
     known = [*adapter.groups, *(groups if isinstance(groups, Mapping) else ())]
     if given is not None and not any(name in given for name in known):
@@ -42,7 +42,7 @@ def arranged(
 
 
 def _in_full(adapter: Adapter, names: Names) -> list[str] | None:
-    """A name for every variable, or None where they don't fit."""
+    """List a name for every variable, or give None if their number doesn't fit."""
     states, own = len(adapter.states), names_of(adapter.states + adapter.actions)
     if isinstance(names, Mapping):
         first = names.get("states", own[:states])

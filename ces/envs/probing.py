@@ -1,4 +1,4 @@
-"""Try an env for a few steps before anything rests on it: does the seed fix the episode?"""
+"""Play a few trial steps, to learn whether the seed fixes the episode."""
 
 import copy
 import time
@@ -17,7 +17,7 @@ from ces.envs.spaces import stack, to_values
 from ces.envs.world import World, active_layers
 
 PROBE_SEED = 1_000
-"""Among the background's seeds, which any env must take anyway."""
+"""It is one of the background's seeds, which every env must accept anyway."""
 _STEPS, _STEPS_WHEN_CHEAP = 8, 50
 
 
@@ -30,7 +30,7 @@ class Probe(NamedTuple):
 
 
 def probe(world: World, env: gym.Env, steps: int = _STEPS, *, read: bool = False) -> Probe:
-    """Play fixed, arbitrary actions. The agent is left alone, since it may keep state."""
+    """Play fixed, arbitrary actions. The agent is not called, since it may keep state."""
     space = copy.deepcopy(env.action_space)
     space.seed(PROBE_SEED)
     observation, over = world.reset(env, PROBE_SEED), False
@@ -77,7 +77,7 @@ def fingerprint(world: World) -> str:
 
 
 def checked(world: World) -> World:
-    """The world, knowing whether each episode needs a new instance. Refused if that is no help."""
+    """Find out if each episode needs a new instance, and refuse an env that still varies."""
     if world.reproducible:
         return world
     env, adapter = world.physics, world.adapter
@@ -103,7 +103,7 @@ def _steps(world: World) -> int:
 
 
 def _remedy(world: World) -> str:
-    """Blame the innermost layer that doesn't repeat itself."""
+    """Name the innermost layer that doesn't repeat itself, and say how to mend it."""
     for wrapper in (None, *reversed(active_layers(world.env)[:-1])):
         env = wrapper or world.env.unwrapped
         if not _agree(env, probe(world, env), probe(world, env)):
@@ -120,7 +120,7 @@ def _remedy(world: World) -> str:
 
 
 def _keep_precision(world: World, run: Probe) -> None:
-    """A Box is float32 unless told. That would round away what moves on top of a large offset."""
+    """Widen a float32 Box where rounding would lose small changes on top of a large offset."""
     space = world.adapter.observation_space
     if not (isinstance(space, gym.spaces.Box) and space.dtype == np.float32):
         return
@@ -141,7 +141,7 @@ def _values(env: gym.Env, run: Probe) -> np.ndarray:
 
 def _agree(env: gym.Env, one: Probe, other: Probe) -> bool:
     a, b = (np.append(_values(env, run), run.rewards) for run in (one, other))
-    return np.array_equal(a, b, equal_nan=True)  # a NaN too is refused then, with its step
+    return np.array_equal(a, b, equal_nan=True)  # a NaN is refused later, with its step
 
 
 def _can_copy(world: World) -> bool:

@@ -50,7 +50,7 @@ class Snapshot:
             raise pickle.PicklingError(f"the env's state takes {len(self._bytes):,} bytes")
 
     def spawn(self, spare: gym.Env | None = None) -> gym.Env:
-        """A new env in this state. A `spare` one, spawned earlier, gives up its memory for it."""
+        """Make an env in this state. It reuses the memory of a `spare` one from an earlier call."""
         layers: list[Any] = [object.__new__(kind) for kind in self._kinds]
         self._fill(layers, vars(spare.unwrapped).values() if spare else ())
         return layers[0]

@@ -21,7 +21,7 @@ _PICTURE_SIDE = 16
 
 
 def space_variables(space: gym.Space, prefix: str, role: str) -> tuple[Variable, ...]:
-    """One variable a column. They are named after a Dict's keys, and otherwise s0, s1, …."""
+    """Make a variable of each column, named after a Dict's key or else s0, s1, …."""
     if role == "action" and isinstance(space, spaces.Dict | spaces.Tuple):
         raise InputError(
             f"the env's action space is a {type(space).__name__}; CES needs a Box, Discrete, "
@@ -150,7 +150,7 @@ def _labels(space: Any, role: str) -> list[tuple[str, ...]]:
 
 
 def _is_picture(space: spaces.Box) -> bool:
-    """Two long sides, and either a third for colours or frames, or pixels of one byte."""
+    """A picture has two long sides, and either a third axis or pixels of one byte."""
     sides = sum(size >= _PICTURE_SIDE for size in space.shape)
     return sides >= 2 and (len(space.shape) > 2 or space.dtype == np.uint8)
 

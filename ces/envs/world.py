@@ -11,7 +11,7 @@ from ces.core.budget import StepCounter
 from ces.core.errors import InputError
 from ces.envs.adapter import Adapter
 
-# These only count, check or log, so a simulator may go round them.
+# These wrappers only count, check or log, so a simulator may skip them.
 _PASSIVE_WRAPPERS = {
     "gymnasium.wrappers.common.TimeLimit",
     "gymnasium.wrappers.common.OrderEnforcing",
@@ -48,9 +48,9 @@ class World:
     env: gym.Env
     adapter: Adapter
     make: Callable[..., gym.Env]
-    """Builds another instance. A copy of the user's own instance may lack edits made to it."""
+    """Builds another instance. If it copies the user's own, the copy may lack their edits."""
     reproducible: bool = False
-    """True when the id and kwargs alone say what this env is, so that they can key a cache."""
+    """True when the id and kwargs fully determine the env, so that they can key a cache."""
     remade: bool = False
     """True when `env` itself came from `make`, so that any other instance is as good."""
     remembers: bool = False
@@ -73,7 +73,7 @@ class World:
 
     @property
     def is_bare(self) -> bool:
-        """Whether nothing stands between the agent and the env class's own step."""
+        """Whether actions reach the class's own `step`, with no active wrapper or patch between."""
         return self.physics is self.env.unwrapped and "step" not in vars(self.physics)
 
     def instance(self) -> gym.Env:
@@ -91,7 +91,7 @@ class World:
             ) from error
 
     def recipe(self) -> Callable[[], "World"]:
-        """Can be pickled, and builds this world in another process. Check what it gives."""
+        """Give a picklable function that rebuilds this world. The caller must check the result."""
         if self.remade:  # an instance that has been drawn holds what can't be pickled
             return partial(_remake, replace(self, env=None))  # type: ignore[arg-type]
         return partial(replace, self)

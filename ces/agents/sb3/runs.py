@@ -52,7 +52,7 @@ def read_run(path: Path, trust_pickle: bool, statistics: StatisticsFile) -> Trai
     env_id = args["env"] if isinstance(args.get("env"), str) else None
     env_kwargs = _env_kwargs(model, args.get("env_kwargs") or config.get("env_kwargs") or {})
     if type(limit := wrappers.get("TimeLimit", {}).get("max_episode_steps")) is int:
-        del wrappers["TimeLimit"]  # It went round the env's own, so the shorter one holds.
+        del wrappers["TimeLimit"]  # It wrapped the env's own limit, so the shorter one holds.
         inner = getattr(gym.registry.get(env_id or ""), "max_episode_steps", None)
         inner = env_kwargs.get("max_episode_steps", inner)
         env_kwargs["max_episode_steps"] = min(limit, inner or limit)
