@@ -1,36 +1,119 @@
-"""An agent seen in the env's variables, with its answers checked."""
+"""An agent seen in the env's variables: (observations, memory) -> (actions, memory)."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from ces.agents.memory import Packing, clock_of, first_memory
 from ces.agents.protocol import Agent
-from ces.core.errors import InputError
+from ces.core.episode import Episode
+from ces.core.errors import InputError, NoAccess
 from ces.envs.adapter import Adapter
 from ces.envs.spaces import Batch
 
+_NO_MEMORY = np.empty((0, 0), np.uint8)
+_PROBE_ROWS = 5  # unlike a count of layers, so that a memory with its rows on another axis shows
+
 
 class Policy:
+    """Checks the agent's answers. A memory is an (n, bytes) array; see `ces.agents.memory`."""
+
     def __init__(self, agent: Agent, adapter: Adapter) -> None:
         self.agent, self.adapter = agent, adapter
         self.name, self.digest = agent.name, agent.digest
+        self.has_memory = agent.remembers
         self._continuous = isinstance(self.adapter.action_space, spaces.Box)
         self._whole = np.dtype(self.adapter.action_space.dtype).kind != "f"
         self._widths = np.array([variable.width for variable in self.adapter.actions])
+        self._packing: Packing | None = None
 
     def __call__(self, states: np.ndarray, step: int | None = None) -> np.ndarray:
-        """(n, states) -> (n, actions). `step` is only for error messages."""
+        """(n, states) -> (n, actions), for an agent with no memory. `step` goes into messages."""
+        if self.has_memory:
+            raise NoAccess("this needs an agent with no memory")
+        return self.step(states, _NO_MEMORY, step)[0]
+
+    def step(
+        self, states: np.ndarray, memory: np.ndarray, step: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the actions (n, actions) in the states (n, states), and the next memory."""
+        place = "" if step is None else f" at step {step} of an intervention"
         observations, masks = self.adapter.to_observations(states), self.adapter.to_masks(states)
-        return self.act(observations, step, " of an intervention", masks)
+        return self.act(observations, memory, place, masks)
+
+    def first_memory(self, seeds: Sequence[int]) -> np.ndarray:
+        """Give the memory with which the episodes of these seeds start."""
+        return first_memory(seeds) if self.has_memory else np.empty((len(seeds), 0), np.uint8)
+
+    def memories(self, episode: Episode) -> np.ndarray:
+        """Give the memory (T + 1, bytes) that the agent brings to each state of the episode."""
+        if not self.has_memory:
+            return np.empty((len(episode) + 1, 0), np.uint8)
+        return _memories(self, episode)
+
+    def resume(
+        self, episode: Episode, starts: np.ndarray, noise: np.ndarray | None = None
+    ) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+        """Give a controller that plays branch i on from the memory of step `starts[i]`.
+
+        Call it at every step of a branch, also where its answer is overruled, so that the agent
+        sees that step. `noise` is that of `Access.branch`, and also renews the agent's own draws.
+        """
+        if not self.has_memory:
+            return lambda at, rows, states: self(states, int(at[0]))
+        memory = self.memories(episode)[starts]
+        if noise is not None:
+            clock_of(memory)["seed"] = ~np.asarray(noise).astype(np.uint64)  # no episode's seed
+
+        def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            actions, memory[rows] = self.step(states, memory[rows], int(at[0]))
+            return actions
+
+        return controller
 
     def act(
-        self, observations: Batch, step: int | None, context: str, masks: np.ndarray | None = None
-    ) -> np.ndarray:
-        """A batch of n raw observations, and perhaps (n, choices) legal actions -> (n, actions)."""
+        self, observations: Batch, memory: np.ndarray, place: str, masks: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`step`, for a batch of raw observations and perhaps (n, choices) legal actions."""
+        options = {"action_masks": masks} if self.agent.masked else {}
+        if not self.has_memory:
+            return self._ask(observations, options, place)[0], memory
+        clock, parts = clock_of(memory), []
+        # An agent is told of an episode's start by None, so those rows are asked apart.
+        groups = np.flatnonzero(clock["steps"] == 0), np.flatnonzero(clock["steps"] > 0)
+        for rows in filter(len, groups):
+            batch, own = take_rows(observations, rows), take_rows(options, rows)
+            packing = self._packing or self._learn_packing(batch, own, place)
+            before = packing.unpack(memory[rows]) if clock["steps"][rows[0]] else None
+            actions, after = self._ask(batch, own | {"memory": before}, place)
+            parts.append((actions, packing.pack(after, len(rows))))
+        order = np.concatenate(groups).argsort()
+        actions, after = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
+        clock_of(after)[:] = clock
+        clock_of(after)["steps"] += 1
+        return actions, after
+
+    def _learn_packing(self, observations: Batch, options: dict, place: str) -> Packing:
+        """Take two steps, since a first memory may have a narrower type than later ones."""
+        rows = np.zeros(_PROBE_ROWS, int)
+        batch, options = take_rows(observations, rows), take_rows(options, rows)
+        _, first = self._ask(batch, options | {"memory": None}, place)
+        packing = Packing([first], len(rows))
+        copy = packing.unpack(packing.pack(first, len(rows)))
+        _, second = self._ask(batch, options | {"memory": copy}, place)
+        self._packing = Packing([first, second], len(rows))
+        return self._packing
+
+    def _ask(self, observations: Batch, options: dict, place: str) -> tuple[np.ndarray, Any]:
+        """Give the agent's actions, checked, and its memory in its own form."""
         count, wanted = _count(observations), len(self._widths)
-        place = "" if step is None else f" at step {step}{context}"
-        legal = {"action_masks": masks} if self.agent.masked else {}
         try:
-            answer = np.asarray(self.agent.act(observations, **legal), float)
+            answer = self.agent.act(observations, **options)
+            answer, memory = answer if self.agent.remembers else (answer, ())
+            answer = np.asarray(answer, float)
         except Exception as error:
             raise InputError(
                 f"the agent raised {type(error).__name__}{place}, given a batch of observations "
@@ -51,7 +134,23 @@ class Policy:
                     f"the agent gave the action {answer.ravel()[wrong.argmax()]:g}{place}, "
                     f"which is not in {self.adapter.action_space}"
                 )
-        return np.rint(actions) if self._whole else actions
+        return np.rint(actions) if self._whole else actions, memory
+
+
+@lru_cache(maxsize=4)
+def _memories(policy: Policy, episode: Episode) -> np.ndarray:
+    """Show the agent the episode again. That also serves stored episodes, logs and other agents."""
+    rows = [policy.first_memory([episode.seed])]
+    for step in range(len(episode)):
+        rows.append(policy.step(episode.states[[step]], rows[-1], step)[1])
+    rows[0] = np.pad(rows[0], ((0, 0), (0, rows[1].size - rows[0].size)))
+    return np.concatenate(rows)
+
+
+def take_rows(batch: Batch, rows: Any) -> Batch:
+    if isinstance(batch, dict):
+        return {key: take_rows(part, rows) for key, part in batch.items()}
+    return batch[rows]
 
 
 def _count(batch: Batch) -> int:

@@ -32,10 +32,12 @@ class Agent:
     """What CES loaded, which knows its env. Such an agent is thread-safe."""
     masked: bool = False
     """Whether `act` also takes ``action_masks=``, (n, choices), true for the legal actions."""
+    remembers: bool = False
+    """Whether `act` also takes ``memory=``, None at first, and gives (actions, memory)."""
 
     @property
     def digest(self) -> str | None:
-        """A hash of all that decides its actions, where CES can vouch for one."""
+        """A hash of all that decides its actions, for an agent that CES loaded itself."""
         return self.trained.digest if self.trained else None
 
 

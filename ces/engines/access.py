@@ -1,6 +1,6 @@
 """What an env lets us do, and the two batch interfaces behind which every engine sits.
 
-Every run meets the terrain, hidden state and noise that the episode had at step `start`. An outer
+Every run meets the terrain and hidden state that the episode had at its first step. An outer
 TimeLimit is ignored. A row's result depends on neither its batch nor the thread count.
 """
 
@@ -14,11 +14,11 @@ from ces.core.budget import StepCounter
 from ces.core.episode import Episode
 from ces.core.errors import NoAccess
 
-Controller = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
-"""(step of the episode, rows (m,), their states (m, states)) -> actions (m, actions).
+Controller = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""(each branch's step of the episode (m,), rows (m,), states (m, states)) -> actions (m, actions).
 
 An engine may ask about any of the running branches at a time, in any order of branches, so the
-answer for a row may depend only on the step, the row and its state.
+answer for a row may depend only on that row's own steps and states so far.
 """
 
 
@@ -53,7 +53,7 @@ class Setter(Protocol):
         *,
         past_end: bool = False,
     ) -> Endpoints:
-        """Open loop: set `states[i]`, then play `plans[plan_of[i]]`.
+        """Set `states[i]`, then play `plans[plan_of[i]]` open loop, under the episode's own noise.
 
         Shapes: states (n, states), plans (k, steps, actions), plan_of (n,). Variables that are not
         settable are ignored. With `past_end`, termination does not stop a rollout; callers pass it
@@ -65,11 +65,18 @@ class Setter(Protocol):
 class Brancher(Protocol):
     name: str
     """"gymnasium" or "compiled"."""
+    mixes_starts: bool
+    """Whether one batch may hold branches with different starts and lengths."""
 
     def branch(
-        self, episode: Episode, start: int, count: int, steps: int, controller: Controller
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
-        """Closed loop: run `count` branches from the recorded step, for at most `steps` steps."""
+        """See `Access.branch`."""
         ...
 
 
@@ -97,18 +104,41 @@ class Access:
         engine = self.setter or self.brancher
         return engine.name if engine else "none"
 
+    @property
+    def mixes_starts(self) -> bool:
+        """Whether branches from different steps share each call to the controller."""
+        return self.brancher is not None and getattr(self.brancher, "mixes_starts", False)
+
     def price(self, start: int, count: int, steps: int) -> int:
         """The most that `count` branches of `steps` steps from `start` can be charged."""
         return count * (self.overhead(start) + steps)
 
     def branch(
-        self, episode: Episode, start: int, count: int, steps: int, controller: Controller
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray | int,
+        controller: Controller,
+        noise: np.ndarray | None = None,
     ) -> Branches:
-        """See `Brancher.branch`."""
+        """Run branch i in closed loop from step `starts[i]`, for at most `steps[i]` steps.
+
+        By default each meets the episode's own noise. With `noise`, whole numbers (n,), branch i
+        meets fresh draws that `noise[i]` seeds, and so equal numbers give equal draws. What the env
+        drew before the start, such as its terrain, stays. Short branches are padded to the longest.
+        """
         if self.brancher is None:
             raise NoAccess("this needs an env that replays the episode")
-        branches = self.brancher.branch(episode, start, count, steps, controller)
-        self.counter.add(count * self.overhead(start) + branches.lengths.sum())
+        if callable(old := noise):  # the former call, until its callers have moved
+            starts, steps, noise = np.full(steps, starts), controller, None
+            controller = lambda at, rows, states: old(int(at[0]), rows, states)  # noqa: E731
+        steps = np.broadcast_to(steps, len(starts))
+        if self.mixes_starts:
+            branches = self.brancher.branch(episode, starts, steps, controller, noise)
+        else:
+            branches = _by_start(self.brancher, episode, starts, steps, controller, noise)
+            self.counter.add(sum(map(self.overhead, starts.tolist())))
+        self.counter.add(branches.lengths.sum())
         return branches
 
     def rollout(
@@ -126,3 +156,33 @@ class Access:
             raise NoAccess("this needs an env whose state can be set; pass set_state")
         self.counter.add(len(states) * plans.shape[1])
         return self.setter.rollout(episode, start, states, plans, plan_of, past_end=past_end)
+
+
+def among(controller: Controller, own: np.ndarray) -> Controller:
+    """Give the controller of a batch whose row i is row `own[i]` of a larger one."""
+    return lambda at, rows, states: controller(at, own[rows], states)
+
+
+def _by_start(
+    brancher: Brancher,
+    episode: Episode,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    controller: Controller,
+    noise: np.ndarray | None,
+) -> Branches:
+    """Run one batch for each pair of a start and a length."""
+    count, longest = len(starts), int(steps.max())
+    states = np.empty((count, longest + 1, episode.states.shape[1]))
+    rewards, lengths = np.zeros((count, longest)), np.zeros(count, int)
+    truncated = np.zeros(count, bool)
+    for start, length in np.unique(np.column_stack([starts, steps]), axis=0).tolist():
+        own = np.flatnonzero((starts == start) & (steps == length))
+        draws = None if noise is None else noise[own]
+        part = brancher.branch(episode, starts[own], steps[own], among(controller, own), draws)
+        if len(own) == count:
+            return part
+        states[own] = part.states[:, np.minimum(np.arange(longest + 1), length)]
+        rewards[own, :length], lengths[own] = part.rewards, part.lengths
+        truncated[own] = False if part.truncated is None else part.truncated
+    return Branches(states, rewards, lengths, truncated)

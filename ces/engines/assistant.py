@@ -1,4 +1,4 @@
-"""A spare process that draws while a command computes. It changes when files are ready, no more."""
+"""A spare process that draws while a command computes. It saves time and changes no result."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,24 +11,24 @@ from ces.core.parallel import core_count
 from ces.engines.workers import Worker
 
 T = TypeVar("T")
-_hired: list[Worker] = []
+_spare: list[Worker] = []
 
 
 @contextmanager
 def assistant(prepare: Callable[[], object]) -> Iterator[None]:
     """Within this, `beside` has a process, which runs `prepare` at once. Not on a single core."""
     if core_count() > 1:
-        _hired.append(Worker())
-        _hired[0].send(prepare)
+        _spare.append(Worker())
+        _spare[0].send(prepare)
     try:
         yield
     finally:
-        while _hired:
-            _hired.pop().stop()
+        while _spare:
+            _spare.pop().stop()
 
 
 def has_assistant() -> bool:
-    return bool(_hired)
+    return bool(_spare)
 
 
 def beside(job: Callable[[], T]) -> Callable[[], T]:
@@ -37,9 +37,11 @@ def beside(job: Callable[[], T]) -> Callable[[], T]:
     A job that fails there, or has a notice to give, is done again here, where the user sees it.
     """
     try:
-        (worker,) = _hired
+        (worker,) = _spare
         worker.send(partial(_strictly, job))
-    except Exception:  # nobody is hired, the process has died, or the job can't be pickled
+    except (
+        Exception
+    ):  # there is no living spare process, or the job can't be pickled
         return job
 
     def wait() -> T:

@@ -1,13 +1,12 @@
 """The generated worlds' own equations, run on whole batches."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ces.core.episode import Episode
 from ces.engines.access import Branches, Controller, Endpoints
-from ces.envs.noise import noise_state
+from ces.envs.noise import noise_generator
 
 if TYPE_CHECKING:
     from ces.envs import World
@@ -16,7 +15,7 @@ _CHUNK = 4096  # rows that stay in the processor's cache for a whole rollout
 
 
 class GeneratedSimulator:
-    name = "compiled"
+    name, mixes_starts = "compiled", False
 
     def __init__(self, world: "World") -> None:
         adapter: Any = world.adapter
@@ -32,7 +31,7 @@ class GeneratedSimulator:
         *,
         past_end: bool = False,
     ) -> Endpoints:
-        chance = list(_chance(episode, start, plans.shape[1]))
+        chance = _chance(episode, start, plans.shape[1])
         ends = np.empty(states.shape)
         for first in range(0, len(states), _CHUNK):
             rows = slice(first, first + _CHUNK)
@@ -44,23 +43,31 @@ class GeneratedSimulator:
         return Endpoints(ends, np.ones(len(states), bool))
 
     def branch(
-        self, episode: Episode, start: int, count: int, steps: int, controller: Controller
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
-        states = np.empty((count, steps + 1, episode.states.shape[1]))
+        count, start, length = len(starts), int(starts[0]), int(steps[0])
+        states = np.empty((count, length + 1, episode.states.shape[1]))
         states[:, 0] = episode.states[start]
-        rewards, rows = np.empty((count, steps)), np.arange(count)
-        for step, (noise, switch) in enumerate(_chance(episode, start, steps)):
-            actions = controller(start + step, rows, states[:, step])
-            states[:, step + 1] = self.blueprint.advance(states[:, step], actions, noise, switch)
+        rewards, rows = np.empty((count, length)), np.arange(count)
+        for step, (shocks, switch) in enumerate(_chance(episode, start, length, noise)):
+            actions = controller(starts + step, rows, states[:, step])
+            states[:, step + 1] = self.blueprint.advance(states[:, step], actions, shocks, switch)
             rewards[:, step] = self.blueprint.reward(states[:, step + 1])
-        return Branches(states, rewards, np.full(count, steps))
+        return Branches(states, rewards, np.full(count, length))
 
 
-def _chance(episode: Episode, start: int, steps: int) -> Iterator[tuple[np.ndarray, bool]]:
-    """For each step, the episode's own noise and whether the mode switches."""
-    bits: Any = np.random.PCG64(0)
-    bits.state = noise_state(episode.noise[start])
-    rng = np.random.Generator(bits)
+def _chance(
+    episode: Episode, start: int, steps: int, noise: np.ndarray | None = None
+) -> list[tuple[np.ndarray, bool]]:
+    """Give each step's shocks, (states, 1) or (states, branches), and if the mode switches."""
+    shape = steps, episode.states.shape[1]
+    draws = [None] if noise is None else noise.tolist()
+    shocks = [noise_generator(episode, start, draw).standard_normal(shape) for draw in draws]
     clock, *switches = episode.hidden[start]
-    for step in range(1, steps + 1):
-        yield rng.standard_normal(episode.states.shape[1:]), clock + step in switches
+    switching = [clock + step in switches for step in range(1, steps + 1)]
+    return list(zip(np.stack(shocks, axis=-1), switching, strict=True))

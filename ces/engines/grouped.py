@@ -10,6 +10,8 @@ from ces.envs.grouping import Regrouped
 
 
 class GroupedSimulator:
+    mixes_starts = False
+
     def __init__(self, kernel: Simulator, adapter: Regrouped) -> None:
         self._kernel, self._adapter, self.name = kernel, adapter, kernel.name
         self._ungrouped = lru_cache(maxsize=16)(adapter.ungrouped)
@@ -29,10 +31,15 @@ class GroupedSimulator:
         return ends._replace(states=self._adapter.to_rows(ends.states))
 
     def branch(
-        self, episode: Episode, start: int, count: int, steps: int, controller: Controller
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
-        def grouped(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            return controller(step, rows, self._adapter.to_rows(states))
+        def grouped(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            return controller(at, rows, self._adapter.to_rows(states))
 
-        branches = self._kernel.branch(self._ungrouped(episode), start, count, steps, grouped)
+        branches = self._kernel.branch(self._ungrouped(episode), starts, steps, grouped, noise)
         return branches._replace(states=self._adapter.to_rows(branches.states))

@@ -1,100 +1,310 @@
-"""Branch from a recorded step of any seeded env, with many branches in lockstep."""
+"""Branch from a recorded step of any seeded env, by a copy, a replay or a set state.
 
-from collections.abc import Callable
+No way of bringing an env to that step is used until it has reproduced the episode exactly.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.errors import InputError
+from ces.core.hashing import content_hash
 from ces.engines.access import Branches, Controller
-from ces.engines.lanes import Step, step_all
-from ces.engines.starts import find_starts
-from ces.engines.workers import Crew
-from ces.envs.world import World
+from ces.engines.check import StepCheck, compare, describe_miss
+from ces.engines.stepping import Envs, Stepper, step_all, step_env
+from ces.envs.adapter import Adapter
+from ces.envs.noise import global_noise, redraw_global_noise, redraw_noise, write_noise
+from ces.envs.probing import PROBE_SEED
+from ces.envs.snapshot import Snapshot
+from ces.envs.world import World, active_layers
 
-_EXCHANGE_SECONDS = 3e-4  # what one step's message to a worker and back costs
+_CHECKPOINTS, _LONGEST_STRIDE = 8, 64
+_KEPT_SNAPSHOTS = 32
+_NEW_INSTANCES = 16
+_EXCHANGE_SECONDS = 3e-4  # the time that one step's message takes to a worker and back
 
 
-class Lanes:
-    """The branches that one process holds."""
+class Starts(Protocol):
+    width: int
+    """How many of its envs may run side by side."""
 
+    def overhead(self, start: int) -> int:
+        """Count the steps that it takes to bring one env to `start`."""
+        ...
+
+    def open(self, start: int, count: int) -> list[gym.Env]:
+        """Give envs at that step. This invalidates those that it gave before."""
+        ...
+
+
+class Playback(NamedTuple):
+    """The episode's actions, played from its seed on this machine."""
+
+    states: np.ndarray
+    """(T + 1, states)."""
+    rewards: np.ndarray
+    """(T,)."""
+    step_seconds: float
+    draws_globally: bool
+    """Whether its steps drew from the global generator of numpy or Python."""
+
+    @property
+    def digest(self) -> str:
+        return content_hash(self.states, self.rewards)
+
+
+class Copies:
+    """Copies of a snapshot, which is taken on the way from the nearest earlier one."""
+
+    width = 64
+
+    def __init__(self, adapter: Adapter, episode: Episode, taken: dict[int, Snapshot]) -> None:
+        self._adapter, self._actions = adapter, adapter.to_env_actions(episode.actions)
+        self._checkpoints, self._recent = taken, dict[int, Snapshot]()
+        self._spares: list[Any] = [None] * self.width
+
+    def overhead(self, start: int) -> int:
+        return 0
+
+    def open(self, start: int, count: int) -> list[gym.Env]:
+        snapshot = self._snapshot(start)
+        self._spares[:count] = map(snapshot.spawn, self._spares[:count])
+        return self._spares[:count]
+
+    def _snapshot(self, start: int) -> Snapshot:
+        known = self._checkpoints | self._recent
+        if start in known:
+            return known[start]
+        nearest = max(step for step in known if step < start)
+        env = known[nearest].spawn()
+        for t in range(nearest, start):
+            step_env(env, self._actions[t], t)
+        if len(self._recent) == _KEPT_SNAPSHOTS:
+            del self._recent[next(iter(self._recent))]
+        self._recent[start] = Snapshot(env, self._adapter.constants)
+        return self._recent[start]
+
+
+class Replays:
+    """The recorded actions played from the seed, on instances that `source` gives."""
+
+    def __init__(
+        self, world: World, episode: Episode, source: Callable[[], gym.Env], width: int, speed: int
+    ) -> None:
+        self._world, self._seed, self._source = world, episode.seed, source
+        self.width, self._speed = width, speed
+        self._actions = world.adapter.to_env_actions(episode.actions)
+
+    def overhead(self, start: int) -> int:
+        return self._world.adapter.reset_steps + math.ceil(start / self._speed)
+
+    def open(self, start: int, count: int) -> list[gym.Env]:
+        envs = [active_layers(self._source())[0] for _ in range(count)]
+        # The last step is always the env's own, which brings its reward up to date.
+        skipped = max(start - 1, 0) if self._speed > 1 else 0
+        for env in envs:
+            self._world.reset(env, self._seed)
+            self._world.adapter.base.hasten(env, self._actions[:skipped])
+            for t in range(skipped, start):
+                step_env(env, self._actions[t], t)
+        return envs
+
+
+class Injections:
+    """Sets the recorded state. It serves an episode from another processor, which can't replay."""
+
+    width = 1
+
+    def __init__(self, world: World, episode: Episode) -> None:
+        self._world, self._episode = world, episode
+
+    def overhead(self, start: int) -> int:
+        return self._world.adapter.reset_steps
+
+    def open(self, start: int, count: int) -> list[gym.Env]:
+        inject(self._world, self._episode, start, self._episode.states[start])
+        return [self._world.physics]
+
+
+class _BranchEnvs(Envs):
     def __init__(self, world: World, episode: Episode, settable: bool) -> None:
-        self.starts, self.trace = find_starts(world, episode, settable=settable)
-        self._adapter = world.adapter
-        self._envs: list[gym.Env] = []
+        super().__init__(world.adapter)
+        self.starts, self.playback = _find_starts(world, episode, settable=settable)
+        self.signature = type(self.starts), self.starts.width, self.playback.digest
+        """Equal in two processes only if their branches come out the same."""
 
-    def open(self, start: int, count: int) -> None:
-        self._envs = self.starts.open(start, count)
-
-    def step(self, lanes: np.ndarray, actions: np.ndarray, step: int) -> Step | None:
-        """Take the actions (n, actions) in those lanes (n,)."""
-        if not len(lanes):
-            return None
-        return step_all(self._adapter, [self._envs[lane] for lane in lanes], actions, step)
+    def open(self, draws: list[int | None], start: int) -> None:
+        self.envs, self.seeds = self.starts.open(start, len(draws)), [None] * len(draws)
+        for env, draw in zip(self.envs, draws, strict=True):
+            if draw is not None:
+                redraw_noise(env, draw)
+                if self.playback.draws_globally:  # such envs run one at a time
+                    redraw_global_noise(draw)
 
 
 class Replayer:
-    """Branches of one episode. Making one raises `InputError` if the env doesn't repeat it.
-
-    The controller stays in this process and is asked about the same rows on any number of cores.
-    Only the envs are spread over the workers.
-    """
+    """Branches of one episode. Making one raises `InputError` if the env doesn't repeat it."""
 
     def __init__(self, world: World, episode: Episode, *, settable: bool = False) -> None:
-        self.episode, lanes = episode, Lanes(world, episode, settable)
-        self.starts, self.trace = lanes.starts, lanes.trace
-        proof = type(self.starts), self.starts.width, self.trace.digest
-        self._crew = Crew(lanes, lambda: partial(_copy, world.recipe(), episode, proof))
-
-    def branch(self, start: int, count: int, steps: int, controller: Controller) -> Branches:
-        """See `Brancher.branch`."""
-        first = self.episode.states[start]
-        branches = Branches(
-            np.empty((count, steps + 1, len(first))),
-            np.zeros((count, steps)),
-            np.zeros(count, int),
-            np.zeros(count, bool),
+        envs = _BranchEnvs(world, episode, settable)
+        self.episode, self.starts, self.playback = episode, envs.starts, envs.playback
+        self._stepper = Stepper(
+            envs, lambda: partial(_copy, world.recipe(), episode, envs.signature)
         )
-        branches.states[:, 0] = first
-        if count:
-            for rows in np.array_split(np.arange(count), -(-count // self.starts.width)):
-                self._run(branches, rows, start, controller)
-        return branches
 
-    def _run(
-        self, branches: Branches, rows: np.ndarray, start: int, controller: Controller
-    ) -> None:
-        states, rewards, lengths, truncated = branches
-        assert truncated is not None
-        steps = rewards.shape[1]
-        seconds = len(rows) * (self.starts.overhead(start) + steps) * self.trace.step_seconds
-        shared = len(rows) > 1 and seconds > 3 * steps * _EXCHANGE_SECONDS
-        hands = min(self._crew.gather(seconds), len(rows)) if shared else 1
-        lane_of, hand_of = np.divmod(np.arange(len(rows)), hands)
-        self._crew.call("open", [(start, count) for count in np.bincount(hand_of).tolist()])
+    def branch(
+        self, start: int, count: int, steps: int, controller: Controller, noise: np.ndarray | None
+    ) -> Branches:
+        """Run `count` branches from one step, in lockstep as far as their envs allow."""
+        states = np.tile(self.episode.states[start].astype(float), (count, steps + 1, 1))
+        rewards, lengths = np.zeros((count, steps)), np.zeros(count, int)
+        truncated = np.zeros(count, bool)
+        for wave in np.array_split(np.arange(count), -(-count // self.starts.width)):
+            draws = [None] * len(wave) if noise is None else noise[wave].tolist()
+            self._stepper.open(draws, start, seconds=self._seconds(start, len(wave), steps))
+            rows = wave
+            for t in range(steps):
+                actions = controller(np.full(len(rows), start + t), rows, states[rows, t])
+                step = self._stepper.step(rows - wave[0], np.asarray(actions), start + t)
+                states[rows, t + 1], rewards[rows, t] = step.states, step.rewards
+                lengths[rows], truncated[rows] = t + 1, step.truncated & ~step.terminated
+                ended = step.terminated | step.truncated
+                states[rows[ended], t + 2 :] = step.states[ended, None]
+                if not len(rows := rows[~ended]):
+                    break
+        return Branches(states, rewards, lengths, truncated)
 
-        running = np.arange(len(rows))
-        for t in range(steps):
-            live = rows[running]
-            actions = np.asarray(controller(start + t, live, states[live, t]))
-            shares = [hand_of[running] == hand for hand in range(hands)]
-            jobs = [(lane_of[running[share]], actions[share], start + t) for share in shares]
-            ended = np.zeros(len(live), bool)
-            for share, step in zip(shares, self._crew.call("step", jobs), strict=True):
-                if step is not None:
-                    states[live[share], t + 1] = step.states
-                    rewards[live[share], t] = step.rewards
-                    truncated[live[share]] = step.truncated & ~step.terminated
-                    ended[share] = step.terminated | step.truncated
-            lengths[live] = t + 1
-            states[live[ended], t + 2 :] = states[live[ended], t + 1, None]
-            if not len(running := running[~ended]):
-                return
+    def _seconds(self, start: int, count: int, steps: int) -> float:
+        """Estimate the time of a wave of branches, or give 0 if workers would only slow it."""
+        seconds = count * (self.starts.overhead(start) + steps) * self.playback.step_seconds
+        return seconds if count > 1 and seconds > 3 * steps * _EXCHANGE_SECONDS else 0.0
 
 
-def _copy(build: Callable[[], World], episode: Episode, proof: tuple) -> Lanes:
-    lanes = Lanes(build(), episode, settable=True)  # so that the proof speaks, and not a refusal
-    if (type(lanes.starts), lanes.starts.width, lanes.trace.digest) != proof:
+def _copy(build: Callable[[], World], episode: Episode, signature: tuple) -> _BranchEnvs:
+    envs = _BranchEnvs(build(), episode, settable=True)  # so that a mismatch is reported below
+    if envs.signature != signature:
         raise RuntimeError("a copy does not replay the recorded steps")
-    return lanes
+    return envs
+
+
+def inject(world: World, episode: Episode, start: int, state: np.ndarray) -> None:
+    """Set `world.env` to a state (states,), with all else as it was at the recorded step."""
+    core = world.env.unwrapped
+    world.reset(world.physics, episode.seed)
+    world.adapter.write(core, state, episode.hidden[start])
+    write_noise(core, episode.noise[start])
+
+
+def _find_starts(world: World, episode: Episode, *, settable: bool) -> tuple[Starts, Playback]:
+    """Find the cheapest way that is exact. Failing all, a `settable` env's state is set."""
+    env = active_layers(world.instance())[0]
+    playback, snapshots = _play_back(world, env, episode)
+    # This pays for the playback, its check, and later walks from checkpoints to starts.
+    world.counter.add(3 * len(episode))
+    steps = np.arange(len(episode) - (not episode.final_state))
+    replay = compare(episode, steps, playback.states[steps + 1])
+    if (off := replay.misses.max(axis=1) > Adapter.replay_tolerance).any():
+        first = StepCheck(*(part[[off.argmax()]] for part in replay))
+        fault = describe_miss(first, episode, Adapter.replay_tolerance)
+    else:
+        # Start another episode here, which exposes a copy that shares state with this instance.
+        world.reset(env, PROBE_SEED + (episode.seed == PROBE_SEED))
+        if snapshots and _copies_hold(world.adapter, episode, playback, snapshots):
+            return Copies(world.adapter, episode, snapshots), playback
+        for replays in _replays(world, episode):
+            if _replays_hold(world.adapter, episode, playback, replays):
+                return replays, playback
+        fault = "the episode comes out differently each time that it is replayed"
+    if settable:
+        return Injections(world, episode), playback
+    raise InputError(
+        f"{fault}. Use the env, arguments and wrappers that the episode was recorded with. Its "
+        "noise must come from env.np_random; if it remembers earlier episodes, pass its id or a "
+        "factory, so that each gets a new instance"
+    )
+
+
+def _replays(world: World, episode: Episode) -> Iterator[Replays]:
+    """The ways to replay, cheapest first."""
+    # A user's instance is copied only if its class says how, as Box2D's and MuJoCo's do.
+    if world.remade or hasattr(type(world.env.unwrapped), "__setstate__"):
+        if world.is_bare and world.adapter.haste > 1:
+            yield Replays(world, episode, world.make, _NEW_INSTANCES, world.adapter.haste)
+        yield Replays(world, episode, world.make, _NEW_INSTANCES, 1)
+    # Instances that share something, such as a global generator, must take turns.
+    yield Replays(world, episode, world.instance, 1, 1)
+
+
+def _stride(episode: Episode) -> int:
+    """The steps between checkpoints. It is capped, so that no start lies far from one."""
+    return min(math.ceil(len(episode) / _CHECKPOINTS), _LONGEST_STRIDE)
+
+
+def _play_back(
+    world: World, env: gym.Env, episode: Episode
+) -> tuple[Playback, dict[int, Snapshot]]:
+    adapter, stride = world.adapter, _stride(episode)
+    states = [adapter.read_rows([env], [world.reset(env, episode.seed)])[0]]
+    rewards, snapshots, seconds = [], dict[int, Snapshot](), 0.0
+    before = global_noise()
+    for t in range(len(episode)):
+        if t == len(snapshots) * stride:  # after one failure, this never holds again
+            with suppress(Exception):  # pickling can raise anything
+                snapshots[t] = Snapshot(env, adapter.constants)
+        began = time.process_time()
+        step = step_all(adapter, [env], episode.actions[[t]], t)
+        seconds += time.process_time() - began
+        states.append(step.states[0])
+        rewards.append(step.rewards[0])
+    whole = len(snapshots) * stride >= len(episode)
+    playback = Playback(
+        np.array(states), np.array(rewards), seconds / len(episode), global_noise() != before
+    )
+    return playback, snapshots if whole else {}
+
+
+def _copies_hold(
+    adapter: Adapter, episode: Episode, playback: Playback, snapshots: dict[int, Snapshot]
+) -> bool:
+    """Each copy plays up to the next one's start, and so every step is covered."""
+    starts = np.array(list(snapshots))
+    try:
+        envs = [snapshot.spawn() for snapshot in snapshots.values()]
+        return _follow(adapter, episode, playback, envs, starts, _stride(episode))
+    except Exception:  # a copy that is not whole can raise anything
+        return False
+
+
+def _replays_hold(adapter: Adapter, episode: Episode, playback: Playback, replays: Replays) -> bool:
+    """One env plays the whole episode and, where they may run side by side, another half of it."""
+    starts = np.array([0, len(episode) // 2][: replays.width])
+    try:
+        envs = [replays.open(start, 1)[0] for start in starts]
+        return _follow(adapter, episode, playback, envs, starts, len(episode))
+    except Exception:  # copying a user's instance can raise anything
+        return False
+
+
+def _follow(
+    adapter: Adapter,
+    episode: Episode,
+    playback: Playback,
+    envs: list[gym.Env],
+    starts: np.ndarray,
+    steps: int,
+) -> bool:
+    """Whether envs at those rising steps, run side by side, keep to the playback to the bit."""
+    for t in range(steps):
+        now = starts[starts + t < len(episode)] + t
+        step = step_all(adapter, envs[: len(now)], episode.actions[now], t)
+        same_states = np.array_equal(step.states, playback.states[now + 1])
+        if not (same_states and np.array_equal(step.rewards, playback.rewards[now])):
+            return False
+    return True

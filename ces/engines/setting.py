@@ -1,4 +1,4 @@
-"""Is what we restore really restored? Decides whether an env's state counts as settable."""
+"""Decide by trial whether an env's state can really be set."""
 
 from contextlib import suppress
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
-from ces.engines.check import Replay, describe_miss, is_sound, replay_steps, set_and_step
-from ces.engines.lanes import step_all
+from ces.engines.check import StepCheck, describe_miss, is_sound, replay_steps, set_and_step
+from ces.engines.stepping import step_all
 from ces.engines.stock import StockSimulator
 from ces.envs.custom import Custom
 from ces.envs.probing import PROBE_SEED
@@ -17,7 +17,7 @@ _OTHER_SEEDS = range(PROBE_SEED, PROBE_SEED + 4)
 
 
 def checked_setter(world: World, episode: Episode) -> StockSimulator | None:
-    """The stock env, if setting its state works. A user's `set_state` that fails is refused."""
+    """Give the stock env if setting its state works. Refuse a user's `set_state` that fails."""
     adapter = world.adapter
     if not (adapter.settable and any(variable.settable for variable in adapter.states)):
         return None
@@ -40,7 +40,7 @@ def checked_setter(world: World, episode: Episode) -> StockSimulator | None:
     return stock if not custom or _takes_other_states(stock, episode) else None
 
 
-def _best_setter(world: World, episode: Episode) -> tuple[StockSimulator, Replay]:
+def _best_setter(world: World, episode: Episode) -> tuple[StockSimulator, StepCheck]:
     """Wrappers are restored only where that mends a miss, since it costs time on every rollout."""
     tried = [StockSimulator(world)]
     replays = [replay_steps(tried[0], episode)]

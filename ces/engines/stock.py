@@ -11,10 +11,9 @@ import numpy as np
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.engines.access import Branches, Controller, Endpoints
-from ces.engines.lanes import read_finite, step_env
-from ces.engines.replay import Replayer
-from ces.engines.starts import inject
-from ces.engines.workers import Crew
+from ces.engines.replay import Replayer, inject
+from ces.engines.stepping import read_finite, step_env
+from ces.engines.workers import WorkerPool
 from ces.envs.snapshot import Snapshot
 from ces.envs.world import World
 
@@ -27,14 +26,14 @@ class StockSimulator:
     With `restore_wrappers`, a rollout also finds each wrapper as it was at the recorded step.
     """
 
-    name = "gymnasium"
+    name, mixes_starts = "gymnasium", False
 
     def __init__(self, world: World, *, restore_wrappers: bool = False) -> None:
         self.world, self.adapter, self._env = world, world.adapter, world.physics
         self._restore_wrappers = restore_wrappers
         self._wrappers: tuple[Episode, list[Snapshot]] | None = None
         self._replayers: dict[str, Replayer] = {}
-        self._crew = Crew(self, self._recipe)
+        self._pool = WorkerPool(self, self._recipe)
         self._probe: tuple[tuple, Endpoints]
 
     def replayer(self, episode: Episode, *, exact: bool = False) -> Replayer:
@@ -45,9 +44,15 @@ class StockSimulator:
         return self._replayers[episode.digest]
 
     def branch(
-        self, episode: Episode, start: int, count: int, steps: int, controller: Controller
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
-        return self.replayer(episode).branch(start, count, steps, controller)
+        replayer = self.replayer(episode)
+        return replayer.branch(int(starts[0]), len(starts), int(steps[0]), controller, noise)
 
     def rollout(
         self,
@@ -77,10 +82,10 @@ class StockSimulator:
         self._probe = job(head), self.roll_here(*job(head))
         ends.states[head], ends.valid[head] = self._probe[1]
         if len(states) > _PROBE_ROWS:
-            hands = self._crew.gather((time.process_time() - began) * len(states) / _PROBE_ROWS)
+            count = self._pool.size_for((time.process_time() - began) * len(states) / _PROBE_ROWS)
             # Interleaved, since sorted neighbours take about equally long.
-            shares = [slice(_PROBE_ROWS + hand, None, hands) for hand in range(hands)]
-            parts = self._crew.call("roll_here", list(map(job, shares)))
+            shares = [slice(_PROBE_ROWS + i, None, count) for i in range(count)]
+            parts = self._pool.call("roll_here", list(map(job, shares)))
             for share, part in zip(shares, parts, strict=True):
                 ends.states[share], ends.valid[share] = part
         return Endpoints(ends.states[back], ends.valid[back])
@@ -94,7 +99,7 @@ class StockSimulator:
         plan_of: np.ndarray,
         past_end: bool,
     ) -> Endpoints:
-        """`rollout`, in this process."""
+        """Do a `rollout` in this process."""
         ends = Endpoints(np.empty(states.shape), np.ones(len(states), bool))
         actions = [self.adapter.to_env_actions(plan) for plan in plans]
         wrappers = self._wrappers_of(episode)[start] if self._restore_wrappers else None
@@ -108,7 +113,7 @@ class StockSimulator:
         return ends
 
     def _wrappers_of(self, episode: Episode) -> list[Snapshot]:
-        """The wrappers' state before each recorded step."""
+        """Give the wrappers' state before each recorded step."""
         if self._wrappers is None or self._wrappers[0].digest != episode.digest:
             snapshots = []
             self.world.reset(self._env, episode.seed)
@@ -138,12 +143,12 @@ class StockSimulator:
 
     def _recipe(self) -> Callable[[], "StockSimulator"]:
         job, ends = self._probe
-        proof = job, ends.states, _last_state(self.world, job[0])
-        return partial(_copy, self.world.recipe(), self._restore_wrappers, *proof)
+        expected = job, ends.states, _last_state(self.world, job[0])
+        return partial(_copy, self.world.recipe(), self._restore_wrappers, *expected)
 
 
 def _last_state(world: World, episode: Episode) -> np.ndarray:
-    """(states,): where the recorded actions lead from the seed."""
+    """Give the state (states,) to which the recorded actions lead from the seed."""
     env = world.physics
     world.reset(env, episode.seed)
     for t, action in enumerate(world.adapter.to_env_actions(episode.actions)):

@@ -32,23 +32,23 @@ class Worker:
         self._process = context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
         self._process.start()
         theirs.close()
-        self.crews: set[int] = set()
-        self._owed = 0
+        self.pools: set[int] = set()
+        self._pending = 0
         self.send(int)
 
     def send(self, function: Callable[[], Any]) -> None:
         self._pipe.send_bytes(cloudpickle.dumps(function))
-        self._owed += 1
+        self._pending += 1
 
     def is_idle(self, *, wait: bool = False) -> bool:
         """Drops the answers that nobody has waited for."""
-        while self._owed and (wait or self._pipe.poll()):
+        while self._pending and (wait or self._pipe.poll()):
             self._answer()
-        return not self._owed
+        return not self._pending
 
     def receive(self) -> Any:
-        """What the last function sent gave, or raised."""
-        while self._owed > 1:
+        """Give the result of the last function that was sent, or raise its error."""
+        while self._pending > 1:
             self._answer()
         value, error = self._answer()
         if error is not None:
@@ -71,11 +71,11 @@ class Worker:
             raise ChildProcessError(
                 "a worker process died; set NUMBA_NUM_THREADS=1 to work without them"
             ) from None
-        self._owed -= 1
+        self._pending -= 1
         return answer
 
 
-class Crew:
+class WorkerPool:
     """An object in this process, and a copy of it in each worker.
 
     `recipe` gives a function that builds the copy in a worker, and raises unless it behaves as the
@@ -83,54 +83,55 @@ class Crew:
     """
 
     _keys = itertools.count()
-    _living: "weakref.WeakValueDictionary[int, Crew]" = weakref.WeakValueDictionary()
+    _living: "weakref.WeakValueDictionary[int, WorkerPool]" = weakref.WeakValueDictionary()
     _lock = threading.RLock()
 
     def __init__(self, original: Any, recipe: Callable[[], Callable[[], Any]]) -> None:
         self._original, self._recipe, self._key = original, recipe, next(self._keys)
         self._usable, self._seconds = True, 0.0
-        self._hands: list[Worker] = []
+        self._workers: list[Worker] = []
         self._living[self._key] = self
 
-    def gather(self, seconds: float) -> int:
-        """How many will share a job that would take one of them so long."""
+    def size_for(self, seconds: float) -> int:
+        """Choose how many processes, this one included, share a job of so many CPU seconds."""
         self._seconds += seconds
-        self._hands = []
+        self._workers = []
         worthwhile = seconds >= _SECONDS_TO_SHARE and self._seconds >= _SECONDS_TO_START / 2
         if self._usable and worthwhile and core_count() > 1:
             try:
                 with self._lock:
-                    self._hands = self._enlist(wait=seconds >= 2 * _SECONDS_TO_START)
+                    self._workers = self._ready_workers(wait=seconds >= 2 * _SECONDS_TO_START)
             except Exception as error:  # pickling and unpickling can raise anything
                 self._usable = False
                 notify(f"using one core, since the env can't be copied to workers ({error})")
-        return 1 + len(self._hands)
+        return 1 + len(self._workers)
 
-    def call(self, method: str, jobs: Sequence[tuple]) -> list[Any]:
-        """Call a method on each of those gathered, all at once, each with its own arguments."""
-        if len(jobs) == 1:
-            return [getattr(self._original, method)(*jobs[0])]
-        hands = self._hands[: len(jobs) - 1]
+    def call(self, method: str, jobs: Sequence[tuple | None]) -> list[Any]:
+        """Call a method in each process at once, with its own arguments. None leaves one idle."""
+        own, *others = jobs
+        if own is not None and not others:
+            return [getattr(self._original, method)(*own)]
+        pairs = [pair for pair in zip(self._workers, others, strict=False) if pair[1] is not None]
         with self._lock:
-            for worker, job in zip(hands, jobs[1:], strict=True):
+            for worker, job in pairs:
                 worker.send(partial(_call, self._key, method, job))
-            own = getattr(self._original, method)(*jobs[0])
-            return [own, *(worker.receive() for worker in hands)]
+            results = [] if own is None else [getattr(self._original, method)(*own)]
+            return results + [worker.receive() for worker, _ in pairs]
 
-    def _enlist(self, *, wait: bool) -> list[Worker]:
+    def _ready_workers(self, *, wait: bool) -> list[Worker]:
         idle = [worker for worker in start_workers() if worker.is_idle(wait=wait)]
-        if new := [worker for worker in idle if self._key not in worker.crews]:
+        if new := [worker for worker in idle if self._key not in worker.pools]:
             install = partial(_install, self._key, self._recipe(), set(self._living))
             for worker in new:
                 worker.send(install)
             for worker in new:
-                worker.crews = worker.receive()
+                worker.pools = worker.receive()
         return idle
 
 
 def start_workers() -> list[Worker]:
-    """One for each core but this process's own. They last as long as it does."""
-    pool, count = _pool(os.getpid()), core_count() - 1
+    """Start a worker for each core but this process's own. They last as long as it does."""
+    pool, count = _started(os.getpid()), core_count() - 1
     pool[:] = [worker for worker in pool if worker.is_alive]
     if not multiprocessing.current_process().daemon:  # which may have no children
         pool += [Worker() for _ in range(count - len(pool))]
@@ -138,13 +139,13 @@ def start_workers() -> list[Worker]:
 
 
 @cache
-def _pool(process: int) -> list[Worker]:
-    """One for each process, since a fork must not talk to its parent's workers."""
+def _started(process: int) -> list[Worker]:
+    """Keep one list for each process, since a fork must not talk to its parent's workers."""
     return []
 
 
 _copies: dict[int, Any] = {}
-"""In a worker, the object of each crew."""
+"""In a worker, the object of each pool."""
 
 
 def _install(key: int, build: Callable[[], Any], living: set[int]) -> set[int]:
@@ -154,7 +155,7 @@ def _install(key: int, build: Callable[[], Any], living: set[int]) -> set[int]:
     return set(_copies)
 
 
-def _call(key: int, method: str, job: tuple) -> Any:
+def _call(key: int, method: str, job: Any) -> Any:
     return getattr(_copies[key], method)(*job)
 
 
@@ -174,3 +175,7 @@ def _serve(pipe: Any, parent: int) -> None:
             # An exception of the user's own may not survive pickling.
             known = type(error).__module__ in ("builtins", "ces.core.errors")
             pipe.send((None, error if known else RuntimeError(f"{type(error).__name__}: {error}")))
+
+
+Crew = WorkerPool
+Crew.gather = WorkerPool.size_for  # type: ignore[attr-defined]

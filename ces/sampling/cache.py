@@ -1,6 +1,6 @@
 """Background episodes, kept so that each is played once: for a subject's life, and on disk.
 
-A file is kept only for an agent and an env that a hash can vouch for. `CES_CACHE` names the folder,
+A file is kept only where a hash identifies both agent and env. `CES_CACHE` names the folder,
 or is "off". A file that is damaged or can't be written costs only the time that it would save.
 """
 
@@ -30,7 +30,7 @@ MAX_BYTES = 256 * 2**20
 _KIND, _FORMAT = "background episodes", 1
 
 
-class Run(NamedTuple):
+class CachedEpisode(NamedTuple):
     states: np.ndarray
     """(T, states)."""
     actions: np.ndarray
@@ -39,22 +39,24 @@ class Run(NamedTuple):
     """False if it may have been cut short."""
 
     @classmethod
-    def of(cls, episode: Episode, cut: int | None) -> "Run":
+    def of(cls, episode: Episode, cut: int | None) -> "CachedEpisode":
         return cls(episode.states[:-1], episode.actions, len(episode) != cut)
 
     def covers(self, steps: int) -> bool:
         return self.whole or len(self.states) >= steps
 
 
-Runs = dict[int, Run]
+CachedEpisodes = dict[int, CachedEpisode]
 """By their seeds."""
 
-_memory: WeakKeyDictionary[Subject, dict[int, tuple[Path | None, Runs]]] = WeakKeyDictionary()
+_memory: WeakKeyDictionary[Subject, dict[int, tuple[Path | None, CachedEpisodes]]] = (
+    WeakKeyDictionary()
+)
 
 
 @contextmanager
-def kept_runs(subject: Subject, seed: int) -> Iterator[Runs]:
-    """The episodes known for this background seed. Those that the caller adds are kept too."""
+def cached_episodes(subject: Subject, seed: int) -> Iterator[CachedEpisodes]:
+    """Give the episodes known for this background seed. Those that the caller adds are kept too."""
     own = _memory.setdefault(subject, {})
     if seed not in own:
         path = _path(subject, seed)
@@ -87,7 +89,7 @@ def _path(subject: Subject, seed: int) -> Path | None:
 
 @cache
 def _software() -> str:
-    """All else that an episode's last bits depend on: our code, the libraries and the processor."""
+    """Hash all else that an episode's last bits depend on: code, libraries and processor."""
     libraries = []
     for name in ("numpy", "box2d", "mujoco", "highway-env"):
         with suppress(ImportError):
@@ -96,14 +98,14 @@ def _software() -> str:
     return content_hash(code_hash(), libraries, processor, platform.node(), platform.libc_ver())
 
 
-def _read(path: Path) -> Runs:
+def _read(path: Path) -> CachedEpisodes:
     try:
         header, arrays = read_arrays(path, _KIND, _FORMAT)
         if header["key"] != path.stem:  # a file that was copied over another
             return {}
         cuts = np.cumsum(arrays["lengths"])[:-1]
         parts = np.split(arrays["states"], cuts), np.split(arrays["actions"], cuts)
-        runs = map(Run, *parts, arrays["whole"].tolist())
+        runs = map(CachedEpisode, *parts, arrays["whole"].tolist())
         known = dict(zip(arrays["seeds"].tolist(), runs, strict=True))
     except (InputError, KeyError, ValueError):
         return {}
@@ -112,7 +114,7 @@ def _read(path: Path) -> Runs:
     return known
 
 
-def _write(path: Path, runs: Runs) -> None:
+def _write(path: Path, runs: CachedEpisodes) -> None:
     states, actions, whole = zip(*runs.values(), strict=True)
     arrays = {
         "seeds": np.array(list(runs)),

@@ -1,18 +1,17 @@
 """Play whole episodes from their seeds, as a plain Gymnasium loop would, several at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
+from ces.agents.policy import take_rows
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.settings import MAX_STEPS
-from ces.engines.workers import Crew
+from ces.engines.stepping import Envs, Stepper, at_step
 from ces.envs.noise import read_noise
 from ces.envs.spaces import Batch, first_observation, stack, to_values
 from ces.envs.world import World
@@ -22,79 +21,63 @@ Amend = Callable[[int, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(step, rows (m,) of the seeds, their states, the agent's actions) -> actions (m, actions)."""
 
 _LOCKSTEP = 32
-_SHARED_ROUND = 2e-3  # seconds for one step of every env
+_SHARED_ROUND = 2e-3  # seconds that one step of every env must take before workers pay off
 _USUAL_STEPS = 400
 
 
-class _Moment(NamedTuple):
-    """What one env has just given. What nobody asked for is None."""
+class _Record(NamedTuple):
+    """What n envs gave in one step. A field that nobody asked for has no columns."""
 
-    observation: Any
-    reward: float
-    terminated: bool
-    over: bool
-    state: Any
-    hidden: Any
-    noise: Any
-
-
-@dataclass
-class _Tape:
-    seed: int
-    moments: list[_Moment] = field(default_factory=list)
-    states: list[np.ndarray] = field(default_factory=list)
-    actions: list[np.ndarray] = field(default_factory=list)
+    observations: np.ndarray
+    states: np.ndarray
+    hidden: np.ndarray
+    noise: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
 
 
-class _Envs:
-    """The episodes that one process plays."""
-
+class _EpisodeEnvs(Envs):
     def __init__(self, world: World) -> None:
-        self._world, self._adapter = world, world.adapter
+        super().__init__(world.adapter)
+        self._world = world
 
-    def open(self, seeds: list[int], alone: bool, detailed: bool) -> list[_Moment]:
-        world, self._seeds, self._detailed = self._world, seeds, detailed
-        self._envs = [world.instance() if alone else world.make() for _ in seeds]
-        space = self._adapter.observation_space
-        return [
-            self._moment(env, first_observation(space, world.reset(env, seed), seed), 0.0)
-            for env, seed in zip(self._envs, seeds, strict=True)
+    def open(self, seeds: list[int], alone: bool, detailed: bool) -> _Record:
+        world, self.seeds, self._detailed = self._world, seeds, detailed
+        self.envs = [world.instance() if alone else world.make() for _ in seeds]
+        observations = [
+            first_observation(self.adapter.observation_space, world.reset(env, seed), seed)
+            for env, seed in zip(self.envs, seeds, strict=True)
         ]
+        flags = np.zeros(len(seeds), bool)
+        return self.read(self.envs, observations, 0, np.zeros(len(seeds)), flags, flags)
 
-    def step(self, lanes: list[int], actions: np.ndarray, step: int) -> list[_Moment]:
-        moments = []
-        for lane, action in zip(lanes, actions, strict=True):
-            env = self._envs[lane]
+    def read(self, envs: Sequence[gym.Env], observations: Sequence, step: int, *rest: Any) -> Any:
+        states = hidden = np.empty((len(envs), 0))
+        noise = np.zeros((len(envs), 6), np.uint64)
+        if self._detailed or self.adapter.masked:
             try:
-                observation, reward, terminated, truncated, _ = env.step(action.copy())
-                moments.append(self._moment(env, observation, reward, terminated, truncated))
-            except Exception as error:
-                name, place = type(error).__name__, _place(step, self._seeds[lane])
+                states = self.adapter.read_rows(envs, observations)
+            except (KeyError, IndexError, TypeError, ValueError) as error:
+                place, name = at_step(step, self.seeds[0]), type(error).__name__
                 raise InputError(f"the env raised {name} {place}: {error}") from error
-        return moments
-
-    def _moment(
-        self, env: gym.Env, observation: Any, reward: Any, ended: Any = False, cut: Any = False
-    ) -> _Moment:
-        adapter, state, hidden, noise = self._adapter, None, None, None
-        if self._detailed or adapter.masked:
-            state = adapter.read_rows([env], [observation])[0]
         if self._detailed:
-            hidden, noise = adapter.read_hidden(env.unwrapped), read_noise(env.unwrapped)
-        reward = np.asarray(reward, float).item()
-        return _Moment(observation, reward, bool(ended), bool(ended or cut), state, hidden, noise)
+            hidden = np.array([self.adapter.read_hidden(env.unwrapped) for env in envs])
+            noise = np.array([read_noise(env.unwrapped) for env in envs], np.uint64)
+        return _Record(np.fromiter(observations, object), states, hidden, noise, *rest)
 
 
 class Player:
-    """Side by side, episodes share each call to the network and spread over the cores.
+    """Plays episodes side by side, so that they share each call to the network and all cores.
 
     That needs envs that are surely alike. Any other env plays its episodes one after another.
     """
 
     def __init__(self, subject: Subject, *, in_turn: bool = False) -> None:
-        self._world, self._policy, self._adapter = subject.world, subject.policy, subject.adapter
-        self.width = _LOCKSTEP if self._world.reproducible and not in_turn else 1
-        self._crew = Crew(_Envs(self._world), lambda: partial(_copy, self._world.recipe()))
+        world = subject.world
+        self._world, self._policy, self._adapter = world, subject.policy, subject.adapter
+        self.width = _LOCKSTEP if world.reproducible and not in_turn else 1
+        self._stepper = Stepper(_EpisodeEnvs(world), lambda: partial(_copy, world.recipe()))
 
     def play(
         self,
@@ -104,111 +87,102 @@ class Player:
         steps: int | None = None,
         detailed: bool = False,
     ) -> list[Episode]:
-        """At most `width` episodes, each cut after `steps`.
+        """Play at most `width` episodes, and cut each after `steps`.
 
         Only a `detailed` one has its states at full precision, its hidden state and its noise.
         """
-        tapes, rows = [_Tape(seed) for seed in seeds], np.arange(len(seeds))
-        hands = min(self._crew.gather(self.seconds_to_share(len(seeds), steps)), len(seeds))
-        hand_of = rows * hands // len(seeds)  # rising, so the hands' answers come in order
-        lane_of = rows - np.searchsorted(hand_of, hand_of)
-        shares = [[seeds[row] for row in rows[hand_of == hand]] for hand in range(hands)]
-        answers = self._crew.call("open", [(own, len(seeds) == 1, detailed) for own in shares])
-
+        seconds = self.seconds_to_share(len(seeds), steps)
+        record = self._stepper.open(seeds, len(seeds) == 1, detailed, seconds=seconds)
+        rows, memory = np.arange(len(seeds)), self._policy.first_memory(seeds)
+        records, actions, owners = [], [], []
         for t in range(MAX_STEPS + 1):
-            moments = list(chain.from_iterable(answers))
-            batch = self._note([tapes[row] for row in rows], moments, t)
-            going = [not moment.over for moment in moments]
-            if t == steps or not any(going):
-                return [self._episode(tape, detailed) for tape in tapes]
+            batch, record = self._checked(record, [seeds[row] for row in rows], t - 1)
+            records.append(record)
+            owners.append(rows)
+            states, going = record.states, ~(record.terminated | record.truncated)
+            if t == steps or not going.any():
+                return self._episodes(seeds, owners, records, actions)
+            if not going.all():
+                rows, states, memory = rows[going], states[going], memory[going]
+                batch = take_rows(batch, going)
             if t == MAX_STEPS:
                 break
-            if not all(going):
-                rows, batch = rows[going], _take(batch, np.array(going))
-            chosen = self._act(t, [tapes[row] for row in rows], batch)
-            if amend:
-                chosen = amend(t, rows, np.array([tapes[row].states[-1] for row in rows]), chosen)
-            actions = self._adapter.to_env_actions(chosen)
-            for row, action in zip(rows, actions, strict=True):
-                tapes[row].actions.append(action)
-            owns = [hand_of[rows] == hand for hand in range(hands)]
-            jobs = [(lane_of[rows[own]].tolist(), actions[own], t) for own in owns]
-            answers = self._crew.call("step", jobs)
+            chosen, memory = self._act(t, [seeds[row] for row in rows], batch, states, memory)
+            actions.append(np.array(amend(t, rows, states.copy(), chosen)) if amend else chosen)
+            record = self._stepper.step(rows, actions[-1], t)
         raise InputError(
-            f"the episode with seed {tapes[rows[going][0]].seed} runs past the limit of "
-            f"{MAX_STEPS:,} steps; end it sooner with gymnasium.wrappers.TimeLimit, or the env "
-            "argument max_episode_steps"
+            f"the episode with seed {seeds[rows[0]]} runs past the limit of {MAX_STEPS:,} steps; "
+            "end it sooner with gymnasium.wrappers.TimeLimit, or the env argument max_episode_steps"
         )
 
     def seconds_to_share(self, count: int, steps: int | None = None) -> float:
-        """Roughly what so many episodes take; 0 if a second core would cost more in messages."""
+        """Estimate the time of so many episodes, or give 0 if workers would only slow them."""
         round_seconds = min(count, self.width) * self._adapter.step_seconds
         if min(count, self.width) == 1 or round_seconds < _SHARED_ROUND:
             return 0.0
         return round_seconds * min(filter(None, (steps, self._world.time_limit, _USUAL_STEPS)))
 
-    def _note(self, tapes: list[_Tape], moments: list[_Moment], step: int) -> Batch:
-        """Check what the envs gave and put it on the tapes. Gives the batch of observations."""
+    def _checked(self, record: _Record, seeds: list[int], step: int) -> tuple[Batch, _Record]:
+        """Check the observations. Give their batch, and the record with them as numbers."""
         adapter, space = self._adapter, self._adapter.observation_space
         try:
-            batch = stack(space, [moment.observation for moment in moments])
-            values, states = to_values(space, batch), adapter.to_states(batch)
+            batch = stack(space, record.observations.tolist())
+            values = to_values(space, batch)
+            states = record.states if record.states.size else adapter.to_states(batch)
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            place = _place(step - 1, tapes[0].seed)
+            place = at_step(step, seeds[0])
             raise InputError(f"the env's observation {place} does not fit {space}") from error
-        finite = np.isfinite(values.sum(axis=1) + [moment.reward for moment in moments])
-        if not finite.all():
-            place = _place(step - 1, tapes[finite.argmin()].seed)
+        if not (finite := np.isfinite(values.sum(axis=1) + record.rewards)).all():
+            place = at_step(step, seeds[finite.argmin()])
             raise InputError(f"the env gave NaN or infinity {place}")
-        for tape, moment, observed, state in zip(tapes, moments, values, states, strict=True):
-            tape.moments.append(moment._replace(observation=observed))
-            tape.states.append(state if moment.state is None else moment.state)
-        return batch
+        return batch, _Record(values, states, *record[2:])
 
-    def _act(self, step: int, tapes: list[_Tape], batch: Batch) -> np.ndarray:
-        if len(tapes) > 1 and not self._policy.digest:  # its answer might depend on its batch
-            singles = ((tape, _take(batch, np.array([i]))) for i, tape in enumerate(tapes))
-            return np.concatenate([self._act(step, [tape], own) for tape, own in singles])
-        context = f" of the episode with seed {tapes[0].seed}"
-        context = context if len(tapes) == 1 else " of an episode"
-        if not self._adapter.masked:
-            return self._policy.act(batch, step, context)
-        masks = self._adapter.to_masks(np.array([tape.states[-1] for tape in tapes]))
-        return self._policy.act(batch, step, context, masks)
+    def _act(
+        self, step: int, seeds: list[int], batch: Batch, states: np.ndarray, memory: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        if len(seeds) > 1 and not self._policy.digest:  # its answer might depend on its batch
+            answers = [
+                self._act(step, [seed], take_rows(batch, [i]), states[[i]], memory[[i]])
+                for i, seed in enumerate(seeds)
+            ]
+            return tuple(map(np.concatenate, zip(*answers, strict=True)))
+        place = at_step(step, seeds[0]) if len(seeds) == 1 else f"at step {step} of an episode"
+        return self._policy.act(batch, memory, f" {place}", self._adapter.to_masks(states))
 
-    def _episode(self, tape: _Tape, detailed: bool) -> Episode:
-        world, adapter, states = self._world, self._adapter, np.array(tape.states)
-        observed, rewards, terminated, _, _, hidden, noise = zip(*tape.moments, strict=True)
+    def _episodes(
+        self, seeds: Sequence[int], owners: list, records: list[_Record], actions: list
+    ) -> list[Episode]:
+        """Sort the steps' records by episode. `owners[t]` lists the episodes of `records[t]`."""
+        world, adapter = self._world, self._adapter
+        steps = _Record(*map(np.concatenate, zip(*records, strict=True)))
         # Interventions build observations from states, so the two must say the same.
-        rebuilt = to_values(adapter.observation_space, adapter.to_observations(states))
-        if not np.allclose(rebuilt, observed, 1e-4, 1e-5):
+        rebuilt = to_values(adapter.observation_space, adapter.to_observations(steps.states))
+        if not np.allclose(rebuilt, steps.observations, 1e-4, 1e-5):
             raise InputError(
                 f"the observations of {world.id} leave its space, or a wrapper changes some of "
                 "them; move that step into the agent, or pass set_state(env.unwrapped, "
                 "observation) to undo it"
             )
-        return Episode(
-            env=world.id,
-            env_kwargs=world.kwargs,
-            seed=tape.seed,
-            state_variables=adapter.states,
-            action_variables=adapter.actions,
-            states=states,
-            actions=adapter.to_actions(np.array(tape.actions)),
-            rewards=np.array(rewards[1:]),
-            hidden=np.array(hidden) if detailed else np.empty((len(states), 0)),
-            noise=np.array(noise if detailed else np.zeros((len(states), 6)), np.uint64),
-            terminated=terminated[-1],
-        )
+        taken = adapter.to_actions(adapter.to_env_actions(np.concatenate(actions)))
+        owner, episodes = np.concatenate(owners), []
+        for row, seed in enumerate(seeds):
+            own = np.flatnonzero(owner == row)
+            episode = Episode(
+                env=world.id,
+                env_kwargs=world.kwargs,
+                seed=seed,
+                state_variables=adapter.states,
+                action_variables=adapter.actions,
+                states=steps.states[own],
+                actions=taken[own[1:] - len(seeds)],
+                rewards=steps.rewards[own[1:]],
+                hidden=steps.hidden[own],
+                noise=steps.noise[own],
+                terminated=bool(steps.terminated[own[-1]]),
+            )
+            episodes.append(episode)
+        return episodes
 
 
-def _copy(build: Callable[[], World]) -> _Envs:
-    return _Envs(build())
-
-
-def _take(batch: Batch, rows: np.ndarray) -> Batch:
-    return {k: _take(v, rows) for k, v in batch.items()} if isinstance(batch, dict) else batch[rows]
-
-
-def _place(step: int, seed: int) -> str:
-    return f"at step {step} of the episode with seed {seed}"
+def _copy(build: Callable[[], World]) -> _EpisodeEnvs:
+    return _EpisodeEnvs(build())

@@ -17,14 +17,14 @@ from ces.core.settings import MAX_STEPS, Settings
 from ces.core.variables import differences
 from ces.engines.workers import start_workers
 from ces.envs.world import World
-from ces.sampling.cache import Run, kept_runs
+from ces.sampling.cache import CachedEpisode, cached_episodes
 from ces.sampling.playing import Amend, Player
 from ces.sampling.stratification import stratified_rows
 from ces.sampling.subject import Subject
 
 BACKGROUND_SEEDS = range(1_000, 10_000)
 """Apart from both the development seeds (below) and the publication seeds (above)."""
-_doubted: WeakSet[Policy] = WeakSet()
+_inconsistent: WeakSet[Policy] = WeakSet()
 """The agents that have been seen not to repeat themselves."""
 _drawn: dict[str, np.ndarray] = {}
 """The latest stratified draws, by the content of their pools."""
@@ -50,7 +50,7 @@ def play_episodes(
     steps: int | None = None,
     detailed: bool = False,
 ) -> list[Episode]:
-    """Episodes on the stock env. Only `detailed` ones, which are slower, can be branched.
+    """Play episodes on the stock env. Only `detailed` ones, which are slower, can be branched.
 
     `amend` may overrule the agent, and its rows index `seeds`. Each is cut after `steps`.
     """
@@ -92,8 +92,8 @@ def check_decisions(policy: Policy, episode: Episode) -> None:
     )
     gaps = np.abs(differences(variables, answers, recorded))
     share = (gaps > 0.01 * np.abs(recorded).max(axis=0) + 1e-6).any(axis=1).mean()
-    if share > 0.1 and policy not in _doubted:
-        _doubted.add(policy)
+    if share > 0.1 and policy not in _inconsistent:
+        _inconsistent.add(policy)
         notify(
             f"the agent answers {share:.0%} of the recorded states with another action. It is "
             "random, has a memory or did not play this episode, so its causes may mislead"
@@ -108,7 +108,7 @@ def record_pool(
     avoid: int | None = None,
     limit: int | None = None,
 ) -> Background:
-    """Every step of some background episodes, none of them with the seed `avoid`.
+    """Record some background episodes, none of them with the seed `avoid`.
 
     A `limit` on the steps takes fewer episodes and cuts the last one short. No episode gets more
     than half of it. The steps are charged whether they are played now or were kept from before.
@@ -117,8 +117,8 @@ def record_pool(
     seeds = [other for other in order if other != avoid][:episodes]
     left = episodes * MAX_STEPS if limit is None else max(limit, 2)
     longest = min(left // min(episodes, 2), MAX_STEPS)
-    player, runs = _player(subject), list[Run]()
-    with kept_runs(subject, seed) as kept:
+    player, runs = _player(subject), list[CachedEpisode]()
+    with cached_episodes(subject, seed) as kept:
         for i, own in enumerate(track(seeds, "Recording the background")):
             steps = min(longest, left)
             if own not in kept or not kept[own].covers(steps):
@@ -126,8 +126,8 @@ def record_pool(
                 count = min(player.width, -(-left // min(usual or steps, steps)))
                 wave = [own, *(later for later in seeds[i + 1 : i + count] if later not in kept)]
                 cut = steps if steps < MAX_STEPS else None
-                kept |= {e.seed: Run.of(e, cut) for e in player.play(wave, steps=cut)}
-            runs.append(Run(kept[own].states[:steps], kept[own].actions[:steps], False))
+                kept |= {e.seed: CachedEpisode.of(e, cut) for e in player.play(wave, steps=cut)}
+            runs.append(CachedEpisode(kept[own].states[:steps], kept[own].actions[:steps], False))
             if not (left := left - len(runs[-1].states)):
                 break
     subject.world.counter.add(sum(len(run.states) for run in runs))
@@ -137,7 +137,7 @@ def record_pool(
 def expect_background(subject: Subject, settings: Settings) -> None:
     """Start the workers that `make_background` will want, while the caller does other things."""
     if settings.background_source == "other_episodes" and subject.live_world:
-        with kept_runs(subject, settings.background_seed) as kept:
+        with cached_episodes(subject, settings.background_seed) as kept:
             if not kept and _player(subject).seconds_to_share(settings.background_episodes):
                 start_workers()
 
@@ -161,7 +161,7 @@ def draw_background(pool: Background, settings: Settings) -> Background:
 def make_background(
     subject: Subject, episode: Episode, settings: Settings, *, limit: int | None = None
 ) -> Background:
-    """Within `limit` simulator steps. `Background.episodes` says how many episodes that gave."""
+    """Record and draw a background within `limit` simulator steps."""
     if settings.background_source == "own_episode":
         pool = pool_of(subject, [(episode.states[:-1], episode.actions)])
     else:
@@ -171,12 +171,12 @@ def make_background(
 
 
 def _player(subject: Subject) -> Player:
-    """An agent with a memory must see one episode at a time."""
-    return Player(subject, in_turn=subject.policy in _doubted)
+    """An agent that keeps a hidden state of its own must see one episode at a time."""
+    return Player(subject, in_turn=subject.policy in _inconsistent)
 
 
 def pool_of(subject: Subject, runs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Background:
-    """Episodes' states (T, states) and actions (T, actions), laid end to end."""
+    """Lay episodes' states (T, states) and actions (T, actions) end to end."""
     states, actions = zip(*runs, strict=True)
     lengths = [len(run) for run in states]
     return Background(

@@ -56,7 +56,7 @@ def test_it_is_chosen_and_branches_as_the_stock_env_does(env_id, edits):
     simulator = open_access(world, episode)
     assert simulator.name == "compiled"
     plans = mixed_rollouts(episode, 1, 30)[1]
-    job = episode, 3, 6, 30, lambda step, rows, _: plans[rows, step - 3]
+    job = episode, np.full(6, 3), np.full(6, 30), lambda at, rows, _: plans[rows, at - 3], None
     ours, stock = simulator.branch(*job), StockSimulator(world).branch(*job)
     assert ours.lengths.tolist() == stock.lengths.tolist()
     assert np.abs(differences(episode.state_variables, ours.states, stock.states)).max() < 1e-3
@@ -104,7 +104,11 @@ def test_reaching_the_goal_is_rewarded_as_in_gymnasium(env_id):
     episode = record_episode(open_subject(pump, world.env), 0)
     assert episode.terminated
     branches = compile_for(world).branch(
-        episode, len(episode) - 3, 1, 4, lambda step, *_: episode.actions[[step]]
+        episode,
+        np.array([len(episode) - 3]),
+        np.array([4]),
+        lambda at, *_: episode.actions[at],
+        None,
     )
     assert branches.rewards[0] == pytest.approx([*episode.rewards[-3:], 0])
 

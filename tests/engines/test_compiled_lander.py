@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.envs.box2d import lunar_lander
 
+from ces.engines import open_access
 from ces.engines.compiled import compile_for
 from ces.engines.lander import parts
 from ces.engines.stock import StockSimulator
@@ -89,7 +90,11 @@ def test_a_branch_ends_when_and_as_the_episode_did(pilot):
     for start in (20, len(episode) - 10):  # at rest, the second inherits a running sleep timer
         steps = len(episode) - start
         branches = compile_for(subject.world).branch(
-            episode, start, 1, steps + 3, lambda step, *_: episode.actions[[step]]
+            episode,
+            np.array([start]),
+            np.array([steps + 3]),
+            lambda at, *_: episode.actions[at],
+            None,
         )
         assert branches.lengths.tolist() == [steps]
         assert branches.rewards[0] == pytest.approx([*episode.rewards[start:], 0, 0, 0], abs=0.05)
@@ -118,3 +123,13 @@ def test_the_measurements_are_box2ds(landing):
 def test_a_stronger_engine_is_left_to_the_stock_simulator(landing, monkeypatch):
     monkeypatch.setattr(lunar_lander, "MAIN_ENGINE_POWER", 20.0)
     assert compile_for(landing[0]) is None
+
+
+def test_fresh_draws_are_those_of_the_stock_env():
+    subject = open_subject("lander-good")
+    episode, starts, noise = record_episode(subject, 1), np.array([5, 9, 5]), np.array([3, 3, 4])
+    job = episode, starts, 30, lambda at, *_: episode.actions[at]
+    kernel, stock = (open_access(subject.world, episode, name) for name in ("compiled", "replay"))
+    fresh = kernel.branch(*job, noise).states
+    assert np.abs(fresh - stock.branch(*job, noise).states).max() < 1e-3
+    assert np.abs(fresh - kernel.branch(*job).states).max() > 1e-2

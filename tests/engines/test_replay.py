@@ -11,7 +11,7 @@ import pytest
 
 import ces
 from ces.engines import open_access
-from ces.engines.starts import Copies, Injections, Replays
+from ces.engines.replay import Copies, Injections, Replays
 from ces.envs.builtin.bipedal_walker import BipedalWalker
 from ces.envs.spaces import stack, to_values
 from ces.sampling.recording import record_episode
@@ -125,7 +125,7 @@ def test_a_branch_is_what_a_new_env_does_under_the_same_actions(make, agent, kin
     plans = np.random.default_rng(0).uniform(-0.3, 0.3, (3, 5, episode.actions.shape[1]))
     for start in (7, 0, 4):
         branches = access.branch(
-            episode, start, 3, 5, lambda t, rows, _, s=start: plans[rows, t - s]
+            episode, np.full(3, start), 5, lambda t, rows, _, s=start: plans[rows, t - s]
         )
         for plan, states, rewards in zip(plans, branches.states, branches.rewards, strict=True):
             seen, paid = plain_loop(make, adapter, 3, np.vstack([episode.actions[:start], plan]))
@@ -142,7 +142,7 @@ def test_the_controller_is_asked_in_batches_and_only_about_running_branches():
         asked.append(rows.tolist())
         return np.where(rows == 1, 0, balance(states))[:, None]
 
-    branches = access.branch(episode, 5, 3, 30, controller)
+    branches = access.branch(episode, np.full(3, 5), 30, controller)
     fell = branches.lengths[1]
     assert asked == [[0, 1, 2]] * fell + [[0, 2]] * (30 - fell)
     assert (branches.states[1, fell:] == branches.states[1, fell]).all()
@@ -151,7 +151,7 @@ def test_the_controller_is_asked_in_batches_and_only_about_running_branches():
 
 def test_a_branch_ends_where_the_env_itself_cuts_it_short():
     _, episode, access = opened(Tanks, valves)
-    branches = access.branch(episode, 20, 1, 10, lambda step, rows, states: valves(states))
+    branches = access.branch(episode, np.full(1, 20), 10, lambda step, rows, states: valves(states))
     assert (branches.lengths.tolist(), branches.truncated.tolist()) == ([4], [True])
 
 
@@ -166,7 +166,7 @@ def test_the_price_is_the_steps_that_the_env_really_takes(base, overhead):
 
     subject, episode, access = opened(Counted, valves)
     budget, before = subject.budget(), len(taken)
-    access.branch(episode, 9, 70, 4, lambda step, rows, states: valves(states))
+    access.branch(episode, np.full(70, 9), 4, lambda step, rows, states: valves(states))
     assert len(taken) - before == budget.spent == access.price(9, 70, 4) == 70 * (overhead + 4)
 
 
@@ -199,5 +199,49 @@ def test_an_episode_that_the_env_does_not_repeat_is_refused_unless_it_can_be_set
     assert isinstance(
         access.brancher.replayer(replace(foreign, noise=0 * episode.noise)).starts, Injections
     )
-    branches = access.branch(foreign, 5, 1, 3, lambda step, rows, states: valves(states))
+    branches = access.branch(foreign, np.full(1, 5), 3, lambda step, rows, states: valves(states))
     assert branches.states[0] == pytest.approx(episode.states[5:9])
+
+
+class OwnGenerator(Tanks):
+    """Its noise comes from a generator of its own, which lies inside another object."""
+
+    def __init__(self, kind):
+        super().__init__()
+        self.kind = kind
+
+    def reset(self, *, seed=None, options=None):
+        self.weather = {"sources": [self.kind(seed)]}
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return super().step(action + self.weather["sources"][0].random())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Tanks(noise=0.2),
+        Locked,
+        GlobalNoise,
+        lambda: OwnGenerator(np.random.default_rng),
+        lambda: OwnGenerator(np.random.RandomState),
+        lambda: OwnGenerator(random.Random),
+    ],
+)
+def test_fresh_draws_reach_every_kind_of_generator_and_leave_the_own_noise_intact(make):
+    subject, episode, access = opened(make, valves)
+    starts = np.full(3, 4)
+    alone = subject.policy.resume(episode, starts)
+    fresh = access.branch(episode, starts, 5, alone, np.array([7, 8, 7])).states
+    own = access.branch(episode, starts, 5, alone).states
+    assert own[0].tolist() == episode.states[4:10].tolist()
+    assert fresh[0].tolist() == fresh[2].tolist()
+    assert len({branch[-1].tobytes() for branch in (own[0], fresh[0], fresh[1])}) == 3
+
+
+def test_fresh_draws_give_the_chances_of_slippery_ice():
+    _, episode, access = opened(lambda: gym.make("FrozenLake-v1"), lambda seen: 0 * seen + 1)
+    starts, down = np.zeros(600, int), lambda at, rows, states: np.ones((len(rows), 1))
+    ends = access.branch(episode, starts, 1, down, np.arange(600)).states[:, 1]
+    assert np.unique(ends, axis=0, return_counts=True)[1] == pytest.approx([200] * 3, abs=35)

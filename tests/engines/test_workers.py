@@ -27,9 +27,9 @@ def shared(monkeypatch):
 
     def both(work):
         monkeypatch.setattr(workers, "core_count", lambda: 1)
-        alone, sizes, call = work(), [], workers.Crew.call
+        alone, sizes, call = work(), [], workers.WorkerPool.call
         monkeypatch.setattr(
-            workers.Crew, "call", lambda *job: sizes.append(len(job[2])) or call(*job)
+            workers.WorkerPool, "call", lambda *job: sizes.append(len(job[2])) or call(*job)
         )
         eager(monkeypatch)
         together = work()
@@ -61,7 +61,7 @@ def test_branches_and_their_charge_are_the_same_on_two_cores(shared):
         def controller(step, rows, states):  # its answer depends on its whole batch
             return (states[:, 2:3] > np.median(states[:, 2])) ^ (rows[:, None] % 3 == 0)
 
-        branches = access.branch(episode, 4, 9, 26, controller)
+        branches = access.branch(episode, np.full(9, 4), 26, controller)
         assert len(set(branches.lengths)) > 1
         return [part.tobytes() for part in branches], subject.world.counter.total
 
@@ -110,7 +110,7 @@ def test_a_branching_copy_that_lost_its_edits_is_not_used(monkeypatch):
     episode = record_episode(subject, 0)
     with pytest.warns(Notice, match="a copy does not replay"):
         branches = StockSimulator(subject.world).branch(
-            episode, 2, 4, 3, lambda step, rows, states: valves(states)
+            episode, np.full(4, 2), np.full(4, 3), lambda at, rows, states: valves(states), None
         )
     assert branches.states.tolist() == [episode.states[2:6].tolist()] * 4
 

@@ -94,7 +94,7 @@ def test_a_branch_under_the_same_actions_is_the_episode_itself(recorded):
     subject, episode, access = recorded
     start = len(episode) // 4
     branches = access.branch(
-        episode, start, 2, len(episode) - start, lambda t, rows, _: episode.actions[0 * rows + t]
+        episode, np.full(2, start), len(episode) - start, lambda at, *_: episode.actions[at]
     )
     assert branches.states.tolist() == [episode.states[start:].tolist()] * 2
     assert branches.rewards.tolist() == [episode.rewards[start:].tolist()] * 2

@@ -70,10 +70,12 @@ def test_the_hard_cases_are_there():
 def test_the_batch_simulator_equals_the_env(discrete):
     _, world, policy, episode = opened(2, discrete)
     plans, states = np.stack([episode.actions[:20], episode.actions[20:40]]), episode.states[:9]
+    job = episode, np.full(2, 7), np.full(2, 20), lambda _, rows, now: policy(now)
     fast, stock = GeneratedSimulator(world), StockSimulator(world)
     for run in (
         lambda engine: engine.rollout(episode, 7, states, plans, np.arange(9) % 2),
-        lambda engine: engine.branch(episode, 7, 2, 20, lambda _, rows, now: policy(now)),
+        lambda engine: engine.branch(*job, None),
+        lambda engine: engine.branch(*job, np.array([4, 5])),
     ):
         for ours, theirs in zip(run(fast)[:3], run(stock)[:3], strict=True):
             np.testing.assert_array_equal(ours, theirs)

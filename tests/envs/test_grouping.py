@@ -51,7 +51,7 @@ def test_engines_give_the_same_numbers_with_groups_as_without(engine):
         access = open_access(subject.world, episode, engine)
         ends = access.rollout(episode, 2, episode.states, episode.actions[None], np.zeros(13, int))
         branches = access.branch(
-            episode, 2, 1, 6, lambda step, rows, states: subject.policy(states)
+            episode, np.full(1, 2), 6, lambda step, rows, states: subject.policy(states)
         )
         return plain(ends.states).tolist(), plain(branches.states[0]).tolist()
 

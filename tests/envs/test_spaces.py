@@ -80,6 +80,8 @@ def test_minigrids_view_can_be_played_in_groups():
     subject = open_subject(ahead, ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0")), groups=groups)
     episode = record_episode(subject, 0)
     access = open_access(subject.world, episode)
-    branches = access.branch(episode, 1, 2, 9, lambda step, rows, states: subject.policy(states))
+    branches = access.branch(
+        episode, np.full(2, 1), 9, lambda step, rows, states: subject.policy(states)
+    )
     assert branches.rewards.sum(axis=1).tolist() == [episode.total_reward] * 2
     assert episode.total_reward > 0.9

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ces.core.episode import Episode
-from ces.engines.access import Branches, Endpoints
+from ces.engines.access import Branches, Controller, Endpoints
 from ces.engines.classic import dynamics
 from ces.engines.kernels import in_chunks
-from ces.engines.together import JointController, JointlyBranching
 
 if TYPE_CHECKING:
     from ces.envs import World
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
 _STEPS_A_CHUNK = 400_000  # a millisecond or so: enough to pay for a thread
 
 
-class ClassicSimulator(JointlyBranching):
-    name = "compiled"
+class ClassicSimulator:
+    name, mixes_starts = "compiled", True
 
     def __init__(self, system: int, constants: Sequence[float]) -> None:
         self._system = (
@@ -48,9 +47,15 @@ class ClassicSimulator(JointlyBranching):
         in_chunks(work, len(ends), max(256, _STEPS_A_CHUNK // max(1, plans.shape[1])))
         return Endpoints(ends, ended != 1)
 
-    def branch_together(
-        self, episode: Episode, starts: np.ndarray, steps: np.ndarray, controller: JointController
+    def branch(
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
+        """These systems draw no noise after their reset."""
         count, longest, now = len(starts), int(steps.max()), episode.states[starts].astype(float)
         states, rewards = np.empty((longest + 1, *now.shape)), np.zeros((longest, count))
         ended, lengths = np.zeros((2, count), np.int64)

@@ -6,14 +6,13 @@ import numpy as np
 from gymnasium.envs.box2d import lunar_lander
 
 from ces.core.episode import Episode
-from ces.engines.access import Branches, Endpoints
+from ces.engines.access import Branches, Controller, Endpoints
 from ces.engines.kernels import in_chunks
 from ces.engines.lander import parts, stepping
 from ces.engines.lander.impulses import LANES, new_lanes
 from ces.engines.lander.snapshots import craft_at, ground_of
-from ces.engines.together import JointController, JointlyBranching
 from ces.envs.builtin.lander import shaping
-from ces.envs.noise import noise_state
+from ces.envs.noise import noise_generator
 
 if TYPE_CHECKING:
     from ces.envs import World
@@ -45,8 +44,8 @@ def lander(world: "World") -> "LanderSimulator | None":
     return LanderSimulator(world.env.unwrapped) if stock else None
 
 
-class LanderSimulator(JointlyBranching):
-    name = "compiled"
+class LanderSimulator:
+    name, mixes_starts = "compiled", True
 
     def __init__(self, env: Any) -> None:
         self._continuous, self._gravity = env.continuous, float(env.gravity)
@@ -67,7 +66,7 @@ class LanderSimulator(JointlyBranching):
         ends, plan_of, back = _distinct(states, powers, plan_of)
         valid = np.empty(len(ends), bool)
         craft = craft_at(episode, start)
-        scene = self._weather(episode, start, plans.shape[1]), self._gravity, self._ground(episode)
+        scene = self._weather(episode, plans.shape[1], start), self._gravity, self._ground(episode)
 
         def work(rows: slice) -> None:
             fleet = _copies(craft, rows.stop - rows.start)
@@ -77,15 +76,24 @@ class LanderSimulator(JointlyBranching):
         in_chunks(work, len(ends), _CHUNK)
         return Endpoints(ends[back], valid[back])
 
-    def branch_together(
-        self, episode: Episode, starts: np.ndarray, steps: np.ndarray, controller: JointController
+    def branch(
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
     ) -> Branches:
         count, longest, now = len(starts), int(steps.max()), episode.states[starts].astype(float)
         distinct, kind = np.unique(starts, return_inverse=True)
         crafts = np.array([craft_at(episode, start).view(np.uint8) for start in distinct])
         fleet = crafts[kind].view(parts.CRAFT).ravel()  # records copy field by field
+        streams = [(start, None) for start in distinct.tolist()]
+        if noise is not None:
+            pairs, kind = np.unique(np.column_stack([starts, noise]), axis=0, return_inverse=True)
+            streams = pairs.tolist()
         fleet["origin"] = fleet["gusts"] = kind * longest
-        weather = np.concatenate([self._weather(episode, start, longest) for start in distinct])
+        weather = np.concatenate([self._weather(episode, longest, *own) for own in streams])
         scene = weather, self._gravity, self._ground(episode), *_scratch()
 
         states, powers = np.empty((longest + 1, *now.shape)), np.zeros((longest, count, 1, 2))
@@ -117,13 +125,11 @@ class LanderSimulator(JointlyBranching):
         side[np.abs(side) <= 0.5] = 0
         return powers
 
-    def _weather(self, episode: Episode, start: int, steps: int) -> np.ndarray:
-        """(steps, 4): the engines' scatter, wind and turbulence that follow a recorded step."""
-        generator = np.random.default_rng(episode.seed)
-        generator.bit_generator.state = (
-            noise_state(episode.noise[start]) or generator.bit_generator.state
-        )
-        scatter = generator.uniform(-1, 1, (steps, 2)) / 30
+    def _weather(
+        self, episode: Episode, steps: int, start: int, draw: int | None = None
+    ) -> np.ndarray:
+        """Give the engines' scatter, the wind and the turbulence (steps, 4) after a step."""
+        scatter = noise_generator(episode, start, draw).uniform(-1, 1, (steps, 2)) / 30
         phase = 0.01 * (episode.hidden[start, :2] + np.arange(steps)[:, None])
         gusts = np.tanh(np.sin(2 * phase) + np.sin(np.pi * phase)) * self._wind
         return np.hstack([scatter, gusts])
