@@ -25,7 +25,7 @@ _KINDS = ("explanation", "diagnosis", "audit")
 
 
 def _draw_explanation(value: Explanation, detail: str) -> Files:
-    from ces.engines.assistant import beside
+    from ces.engines.workers import beside
     from ces.render.pages.explanation import explanation_page
     from ces.render.pictures import album_of
 

@@ -8,7 +8,7 @@ from typing import Any
 from ces.auditing.episodes import Examiner
 from ces.auditing.sources import PlayedEpisodes
 from ces.core.parallel import one_core
-from ces.engines.workers import Crew
+from ces.engines.workers import WorkerPool
 
 _SECONDS_A_JOB = 2.0
 
@@ -17,20 +17,20 @@ class Sharing:
     """Workers get a copy of the examiner, so only where no code of the user's is involved."""
 
     def __init__(self, examiner: Examiner, *, worthwhile: bool) -> None:
-        self._examiner, self._crew = examiner, None
+        self._examiner, self._pool = examiner, None
         if (
             worthwhile
             and isinstance(source := examiner.source, PlayedEpisodes)
             and source.is_cacheable
         ):
-            self._crew = Crew(_Worker(examiner), partial(_recipe, examiner, source))
+            self._pool = WorkerPool(_Worker(examiner), partial(_recipe, examiner, source))
 
     def map(self, function: Callable[[Examiner, Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
         """`function(examiner, job)` for each job, in order. A failure is raised in its turn."""
         jobs = list(jobs)
         while jobs:
             workers = (
-                self._crew.gather(_SECONDS_A_JOB * len(jobs)) if self._crew and jobs[1:] else 1
+                self._pool.size_for(_SECONDS_A_JOB * len(jobs)) if self._pool and jobs[1:] else 1
             )
             wave, jobs = jobs[:workers], jobs[workers:]
             yield from self._together(function, wave) or map(
@@ -38,12 +38,12 @@ class Sharing:
             )
 
     def _together(self, function: Callable[..., Any], wave: Sequence[Any]) -> list[Any] | None:
-        if self._crew is None or len(wave) == 1:
+        if self._pool is None or len(wave) == 1:
             return None
         try:
-            return self._crew.call("do", [(function, job) for job in wave])
+            return self._pool.call("do", [(function, job) for job in wave])
         except Exception:  # The caller repeats the jobs one by one, to show which one failed.
-            self._crew = None
+            self._pool = None
             return None
 
 

@@ -90,7 +90,7 @@ def _episodes(stored: Path | None, log: options.LogOptions, index: int | None) -
 
 def _drawing_beside() -> AbstractContextManager[None]:
     """A second core loads Matplotlib and draws, while this one loads the method and runs it."""
-    from ces.engines.assistant import assistant
+    from ces.engines.workers import assistant
 
     return nullcontext() if "matplotlib" in sys.modules else assistant(_load_drawing)
 

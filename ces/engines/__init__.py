@@ -6,15 +6,13 @@ from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
 from ces.engines.access import Access, Simulator
 from ces.engines.check import describe_miss, is_sound, replay_steps
-from ces.engines.grouped import GroupedSimulator
-from ces.engines.setting import checked_setter
-from ces.engines.stock import StockSimulator
+from ces.engines.stock import StockSimulator, checked_setter
 from ces.envs.grouping import Regrouped
 from ces.envs.world import World
 
 
 def open_access(world: World, episode: Episode, engine: str = "auto") -> Access:
-    """The most that the env allows, on engines that have replayed the episode's steps.
+    """Give the most that the env allows, on engines that have replayed the episode's steps.
 
     "auto" prefers a compiled engine, and "replay" sets no state even where it could.
     """
@@ -29,10 +27,10 @@ def open_access(world: World, episode: Episode, engine: str = "auto") -> Access:
 
 
 def _kernel(world: World, episode: Episode, *, insist: bool, settable: bool) -> Simulator | None:
-    """A compiled engine that reproduces the recorded steps, if there is one."""
+    """Give a compiled engine that reproduces the recorded steps, if there is one."""
     kernel, adapter, tolerance = None, world.adapter, world.adapter.replay_tolerance
     if settable and world.is_bare and adapter.kernel and not adapter.masked:
-        from ces.engines.compiled import compile_for
+        from ces.engines.compiled import GroupedSimulator, compile_for
 
         kernel = compile_for(replace(world, adapter=adapter.base))
         if kernel is not None and isinstance(adapter, Regrouped):

@@ -132,7 +132,7 @@ class Access:
         if callable(old := noise):  # the former call, until its callers have moved
             starts, steps, noise = np.full(steps, starts), controller, None
             controller = lambda at, rows, states: old(int(at[0]), rows, states)  # noqa: E731
-        steps = np.broadcast_to(steps, len(starts))
+        steps = np.full(len(starts), steps)
         if self.mixes_starts:
             branches = self.brancher.branch(episode, starts, steps, controller, noise)
         else:

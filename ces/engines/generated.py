@@ -1,15 +1,13 @@
 """The generated worlds' own equations, run on whole batches."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ces.core.episode import Episode
 from ces.engines.access import Branches, Controller, Endpoints
 from ces.envs.noise import noise_generator
-
-if TYPE_CHECKING:
-    from ces.envs import World
+from ces.envs.world import World
 
 _CHUNK = 4096  # rows that stay in the processor's cache for a whole rollout
 
@@ -17,7 +15,7 @@ _CHUNK = 4096  # rows that stay in the processor's cache for a whole rollout
 class GeneratedSimulator:
     name, mixes_starts = "compiled", False
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         adapter: Any = world.adapter
         self.blueprint = adapter.blueprint
 

@@ -7,15 +7,16 @@ import signal
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 from joblib.externals.loky.backend import get_context
 
 from ces.core.collector import collect_seldom
-from ces.core.errors import notify
+from ces.core.errors import Notice, notify
 from ces.core.parallel import core_count, end_with_parent
 
 # Starting a worker takes about a second, and handing it a job about a thousandth.
@@ -177,5 +178,46 @@ def _serve(pipe: Any, parent: int) -> None:
             pipe.send((None, error if known else RuntimeError(f"{type(error).__name__}: {error}")))
 
 
-Crew = WorkerPool
-Crew.gather = WorkerPool.size_for  # type: ignore[attr-defined]
+T = TypeVar("T")
+_spare: list[Worker] = []
+
+
+@contextmanager
+def assistant(prepare: Callable[[], object]) -> Iterator[None]:
+    """Within this, `beside` has a process, which runs `prepare` at once. Not on a single core."""
+    if core_count() > 1:
+        _spare.append(Worker())
+        _spare[0].send(prepare)
+    try:
+        yield
+    finally:
+        while _spare:
+            _spare.pop().stop()
+
+
+def has_assistant() -> bool:
+    return bool(_spare)
+
+
+def beside(job: Callable[[], T]) -> Callable[[], T]:
+    """Start a job, and give a function that waits for its result. Wait before starting another.
+
+    A job that fails there, or has a notice to give, is done again here, where the user sees it.
+    """
+    try:
+        (worker,) = _spare
+        worker.send(partial(_strictly, job))
+    except Exception:  # there is no living spare process, or the job can't be pickled
+        return job
+
+    def wait() -> T:
+        with suppress(Exception):
+            return worker.receive()
+        return job()
+
+    return wait
+
+
+def _strictly(job: Callable[[], T]) -> T:
+    with warnings.catch_warnings(action="error", category=Notice):
+        return job()

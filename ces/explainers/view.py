@@ -17,12 +17,13 @@ from ces.core.edges import ASKED, Kind
 from ces.core.episode import Background
 from ces.core.errors import InputError
 from ces.core.variables import names_of
-from ces.engines.access import Branches, Controller, Endpoints
+from ces.engines.access import Branches, Endpoints
 from ces.games.game import ALL, Outcomes
 from ces.games.problem import Problem, last_step
 from ces.games.returns import overruled_returns, random_actions
 from ces.games.rollouts import MaskedRollouts
 
+StepController = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 MAX_MASKS = 2**14
 """In one intervention. An exhaustive search of 24 states would otherwise fill the memory."""
 
@@ -158,7 +159,7 @@ class ProblemView:
         return values[..., own], valid.copy()
 
     def branch(
-        self, start: int, count: int, controller: Controller, steps: int | None = None
+        self, start: int, count: int, controller: StepController, steps: int | None = None
     ) -> Branches:
         """Play `count` branches from a recorded step, to the end or for at most `steps` steps.
 
@@ -170,8 +171,8 @@ class ProblemView:
         if count < 1 or (steps is not None and steps < 1):
             raise InputError("count and steps must be 1 or more")
 
-        def checked(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            given = controller(step, rows.copy(), states.copy())
+        def checked(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            given = controller(int(at[0]), rows.copy(), states.copy())
             actions = _batch("the controller's actions", given, float, len(self.actions))
             if len(actions) != len(rows) or not np.isfinite(actions).all():
                 raise InputError(f"the controller must give {len(rows)} rows of finite actions")
@@ -179,7 +180,7 @@ class ProblemView:
 
         left = self.last_step - start
         return problem.access.branch(
-            problem.episode, start, count, min(steps or left, left), checked
+            problem.episode, np.full(count, start), min(steps or left, left), checked
         )
 
     def price(self, start: int, count: int, steps: int) -> int:

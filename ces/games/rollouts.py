@@ -11,8 +11,7 @@ from ces.core.episode import Background
 from ces.core.features import column_owners, encode_all, mix
 from ces.core.parallel import core_count
 from ces.core.seeds import generator
-from ces.engines.access import Branches
-from ces.engines.together import JointBrancher, JointController, branch_together
+from ces.engines.access import Branches, Controller, among
 from ces.games.problem import Problem, last_step
 
 REPEATS = 8  # branches for each set of causes
@@ -29,7 +28,7 @@ def run_branches(
     problem: Problem,
     starts: np.ndarray,
     steps: np.ndarray,
-    controller: JointController,
+    controller: Controller,
     summarise: Callable[[np.ndarray, Branches], T],
 ) -> list[T]:
     """Run branch i from `starts[i]` for `steps[i]` steps, and keep only each batch's summary.
@@ -38,14 +37,13 @@ def run_branches(
     """
 
     def run(own: np.ndarray) -> T:
-        def control(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            return controller(at, own[rows], states)
-
-        batch = branch_together(problem.access, problem.episode, starts[own], steps[own], control)
-        return summarise(own, batch)
+        steered = among(controller, own)
+        return summarise(
+            own, problem.access.branch(problem.episode, starts[own], steps[own], steered)
+        )
 
     # Only a kernel and a loaded network give each row the same answer in any batch and thread.
-    threaded = problem.policy.digest and isinstance(problem.access.brancher, JointBrancher)
+    threaded = problem.policy.digest and problem.access.mixes_starts
     threads = min(core_count(), len(starts) // _ROWS) if threaded else 1
     batches = list(_batches(steps, problem.episode.states[0].nbytes, max(threads, 1)))
     if threads <= 1:
@@ -194,12 +192,14 @@ class MaskedRollouts:
         rng = generator("fidelity", episode.seed, frame)
         redrawn = pool[rng.integers(len(pool), size=(turns.max() + 1, stop - start))]
 
-        def controller(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            if step >= stop:
+        def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            if (step := int(at[0])) >= stop:
                 return problem.policy(states, step)
             others = redrawn[turns[rows], step - start]
             return masked_actions(problem, kept[rows], states, others, step)
 
         end = min(last_step(problem), stop + self.horizon)
-        branches = problem.access.branch(episode, start, len(kept), end - start, controller)
+        branches = problem.access.branch(
+            episode, np.full(len(kept), start), end - start, controller
+        )
         return branches.rewards.sum(axis=1).tolist()

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ces.engines.access import Branches
-from ces.engines.together import JointController, branch_together
+from ces.engines.access import Branches, Controller
 from ces.games.overruling import legal
 from ces.games.problem import Problem
 from ces.games.rollouts import run_branches
@@ -38,9 +37,7 @@ def swap_actions(problem: Problem, frame: int, actions: list[int], until: int) -
     rows = np.array([(frame, action, swap) for action in actions for swap in range(count)])
     starts = np.full(len(rows), problem.grouping.spans[frame][0])
     controller = _swapping(problem, *rows.T)
-    states = branch_together(
-        problem.access, problem.episode, starts, until - starts, controller
-    ).states
+    states = problem.access.branch(problem.episode, starts, until - starts, controller).states
     return states.reshape(len(actions), count, *states.shape[1:])
 
 
@@ -86,7 +83,7 @@ def replay_swaps(problem: Problem, count: int, horizon: int) -> list[Replays]:
 
 def _swapping(
     problem: Problem, frames: np.ndarray, actions: np.ndarray, swaps: np.ndarray
-) -> JointController:
+) -> Controller:
     """Branch i swaps `actions[i]` in `frames[i]` for what followed the sample `swaps[i]`."""
     recorded, background = problem.episode.actions, problem.background
     starts, stops = np.array(problem.grouping.spans)[frames].T

@@ -13,7 +13,7 @@ from PIL import Image
 from ces.core.episode import Episode
 from ces.core.errors import notify
 from ces.core.parallel import core_count
-from ces.engines.assistant import beside, has_assistant
+from ces.engines.workers import beside, has_assistant
 from ces.envs.mujoco import is_safe_to_render
 from ces.envs.world import World, active_layers
 

@@ -10,7 +10,7 @@ import pytest
 
 import ces
 from ces.auditing.episodes import Examiner
-from ces.engines.workers import Crew
+from ces.engines.workers import WorkerPool
 from tests.auditing.audits import QUICK
 from tests.toys import Tanks, set_tanks, valves
 
@@ -146,8 +146,8 @@ def test_only_a_hash_lets_a_finished_audit_be_extended(tmp_path, examined):
 
 def test_cores_that_share_the_episodes_write_the_same_bytes(tmp_path, monkeypatch):
     released = {"agent": "cartpole-poor", "env": None, "set_state": None}
-    waves, call = [], Crew.call
-    monkeypatch.setattr(Crew, "call", lambda *a: waves.append(a[1]) or call(*a))
+    waves, call = [], WorkerPool.call
+    monkeypatch.setattr(WorkerPool, "call", lambda *a: waves.append(a[1]) or call(*a))
     for name in "NUMBA_NUM_THREADS", "OMP_NUM_THREADS":
         monkeypatch.delenv(name, raising=False)
     for cores in 1, 2:

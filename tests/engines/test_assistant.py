@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from ces.core.errors import Notice, notify
-from ces.engines import assistant as module
-from ces.engines.assistant import assistant, beside
+from ces.engines import workers as module
+from ces.engines.workers import assistant, beside
 
 
 @pytest.fixture(autouse=True)

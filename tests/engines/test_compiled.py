@@ -7,9 +7,9 @@ from gymnasium.envs.classic_control import CartPoleEnv
 
 from ces.core.variables import differences
 from ces.engines import open_access
-from ces.engines.compiled import COMPILED, compile_for
+from ces.engines.compiled import compile_for
 from ces.engines.stock import StockSimulator
-from ces.envs import open_env
+from ces.envs import ADAPTERS, open_env
 from ces.envs.world import class_path
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
@@ -47,7 +47,9 @@ def mixed_rollouts(episode, count, steps):
 
 
 def test_every_kernel_has_a_case():
-    assert {class_path(type(open_env(case[0]).env.unwrapped)) for case in CASES} == set(COMPILED)
+    assert {class_path(type(open_env(case[0]).env.unwrapped)) for case in CASES} == {
+        path for path, adapter in ADAPTERS.items() if adapter.kernel
+    }
 
 
 @pytest.mark.parametrize(("env_id", "edits"), CASES)
@@ -127,7 +129,7 @@ def test_physics_that_no_kernel_covers_get_none():
 def test_a_read_only_install_caches_in_the_home_folder_or_does_without(tmp_path):
     script = """if True:
         import numpy as np
-        from ces.envs import open_env
+        from ces.envs import ADAPTERS, open_env
         from ces.engines.compiled import compile_for
         car = compile_for(open_env("MountainCar-v0"))
         ends = car.rollout(None, 0, np.zeros((1, 2)), np.ones((1, 1, 1)), np.zeros(1, int))

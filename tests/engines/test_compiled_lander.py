@@ -13,6 +13,7 @@ from ces.engines.stock import StockSimulator
 from ces.games.dynamics import DynamicsGame
 from ces.games.game import all_masks
 from ces.sampling.recording import record_episode, record_pool
+from ces.sampling.subject import open_subject
 from tests.landers import fall, open_lander, replay, stray, touchdown
 
 WINDY = {"enable_wind": True, "wind_power": 10.0, "gravity": -7.0}

@@ -8,11 +8,9 @@ import numpy as np
 
 from ces.core.hashing import content_hash
 from ces.engines.kernels import helper, kernel, routine
-from ces.engines.lander.contacts import collide
-from ces.engines.lander.flight import join, thrust
-from ces.engines.lander.gliding import glide
+from ces.engines.lander.contacts import collide, separate, sweep
+from ces.engines.lander.flight import glide, join, thrust
 from ces.engines.lander.impulses import LANES, load, solve, unload
-from ces.engines.lander.overlaps import separate, sweep
 from ces.engines.lander.parts import (
     ANGLE_SLOP,
     AT_REST,

@@ -21,8 +21,7 @@ from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Habit, HabitFindings, HabitSearch
 from ces.core.seeds import generator
 from ces.core.variables import Variable
-from ces.engines.access import Access
-from ces.engines.together import JointController
+from ces.engines.access import Access, Controller
 from ces.explainers.diagnosis.mending import Correction, corrected, mend
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay, shortfall
 from ces.sampling.recording import BACKGROUND_SEEDS
@@ -151,7 +150,7 @@ class SuccessiveHalving:
             gain = ending.total_reward - rollouts.episode.total_reward
             self.gains.setdefault(correction, []).append(gain)
 
-    def _controller(self, corrections: Sequence[Correction]) -> JointController:
+    def _controller(self, corrections: Sequence[Correction]) -> Controller:
         policy, table = self.policy, np.array(corrections)
         return lambda at, rows, states: policy(
             corrected(policy.adapter, states, table[rows]), int(at[0])

@@ -10,8 +10,7 @@ from ces.core.budget import Budget
 from ces.core.episode import Episode
 from ces.core.records.coverage import FELL_SHORT, Omission
 from ces.core.settings import MAX_STEPS
-from ces.engines.access import Access
-from ces.engines.together import JointBrancher, JointController, branch_together
+from ces.engines.access import Access, Controller
 from ces.envs.adapter import Adapter
 from ces.sampling.playing import Amend
 from ces.sampling.recording import play_episodes
@@ -61,7 +60,7 @@ class Rollouts:
     def run(
         self,
         starts: Mapping[T, int],
-        controller: Callable[[Sequence[T]], JointController],
+        controller: Callable[[Sequence[T]], Controller],
         budget: Budget,
     ) -> dict[T, Ending]:
         """The endings of as many of the first trials as the budget surely covers.
@@ -79,11 +78,11 @@ class Rollouts:
 
     def _batch_size(self, starts: np.ndarray, budget: Budget) -> int:
         starts = starts[: max(1, _NUMBERS_A_BATCH // (self.limit * self.episode.states.shape[1]))]
-        if not isinstance(self.access.brancher, JointBrancher):
+        if not self.access.mixes_starts:
             starts = starts[np.logical_and.accumulate(starts == starts[:1])]
         return int((np.cumsum([self.price(start) for start in starts]) <= budget.left).sum())
 
-    def _branch(self, starts: np.ndarray, controller: JointController) -> list[Ending]:
+    def _branch(self, starts: np.ndarray, controller: Controller) -> list[Ending]:
         episode, steps = self.episode, self.limit + 1 - starts
         taken = np.empty((len(starts), self.limit + 1, episode.actions.shape[1]))
         taken[:, : len(episode)] = episode.actions
@@ -92,7 +91,7 @@ class Rollouts:
             taken[rows, at] = actions = controller(at, rows, states)
             return actions
 
-        branches, endings = branch_together(self.access, episode, starts, steps, logged), []
+        branches, endings = self.access.branch(episode, starts, steps, logged), []
         ended, lengths = branches.lengths < steps, np.minimum(branches.lengths, steps - 1)
         if branches.truncated is not None:
             ended &= ~branches.truncated

@@ -44,17 +44,17 @@ def simulate(
     """The comparison also stops before a recorded action that the foil has made illegal."""
     steps, illegal = plans.shape[1], []
 
-    def follow(t: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-        actions, masks = plans[rows, t - step], adapter.to_masks(states)
+    def follow(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+        actions, masks = plans[rows, at - step], adapter.to_masks(states)
         if masks is None:
             return actions
         choices = Choices(adapter.actions, {})
         legal = choices.legal(masks)
         allowed = legal[np.arange(len(rows)), choices.of(actions)]
-        illegal.extend([] if allowed.all() else [t - step])
+        illegal.extend([] if allowed.all() else [int(at[0]) - step])
         return np.where(allowed[:, None], actions, choices.actions(legal.argmax(axis=1)))
 
-    branches = access.branch(episode, step, 2, steps, follow)
+    branches = access.branch(episode, np.full(2, step), steps, follow)
     stop = min([*branches.lengths, *illegal])
     first, second = ((branches.lengths == stop) & (stop < steps)).tolist()
     return Outcomes(branches.states[:, : stop + 1], (first, second))

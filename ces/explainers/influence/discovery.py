@@ -148,12 +148,12 @@ def _branch_trials(
     for probe, step in enumerate(track(steps.tolist(), "Trying each action")):
         tried = np.flatnonzero(legal[:, probe])
         actions = choices.actions(tried, rng.random(len(choices.variables)))
-        branches = access.branch(episode, step, len(tried), 1, partial(_play, actions))
+        branches = access.branch(episode, np.full(len(tried), step), 1, partial(_play, actions))
         ends[tried, probe] = branches.states[:, 1:]
     return Trials(starts, ends, legal)
 
 
-def _play(actions: np.ndarray, step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+def _play(actions: np.ndarray, at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
     return actions[rows]
 
 

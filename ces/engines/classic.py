@@ -5,11 +5,14 @@ jumps or calls a library, which lets the compiler step many rows in one instruct
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ces.engines.kernels import helper, kernel
+from ces.core.episode import Episode
+from ces.engines.access import Branches, Controller, Endpoints
+from ces.engines.kernels import helper, in_chunks, kernel
 
 CART_POLE, PENDULUM, MOUNTAIN_CAR, MOUNTAIN_CAR_CONTINUOUS, ACROBOT = range(5)
 CONSTANTS = 13
@@ -189,3 +192,63 @@ def advance(
             ended[first + i], rewards[first + i] = block.ended[i], block.reward[i]
             for column in range(states.shape[1]):
                 states[first + i, column] = block.state[column, i]
+
+
+_STEPS_A_CHUNK = 400_000  # a millisecond or so: enough to pay for a thread
+
+
+class ClassicSimulator:
+    name, mixes_starts = "compiled", True
+
+    def __init__(self, system: int, constants: Sequence[float]) -> None:
+        self._system = (
+            system,
+            tuple(np.resize(np.array(constants, float), CONSTANTS).tolist()),
+        )
+
+    def rollout(
+        self,
+        episode: Episode,
+        start: int,
+        states: np.ndarray,
+        plans: np.ndarray,
+        plan_of: np.ndarray,
+        *,
+        past_end: bool = False,
+    ) -> Endpoints:
+        ends, ended = np.array(states, float, order="C"), np.zeros(len(states), np.int64)
+        plans, plan_of = np.require(plans[..., 0], float, ["C", "W"]), np.array(plan_of, np.int64)
+        rewards = np.empty(len(ends))
+
+        def work(rows: slice) -> None:
+            batch = ends[rows], plans, plan_of[rows], bool(past_end), ended[rows], rewards[rows]
+            advance(*self._system, *batch, np.zeros(1, BLOCK))
+
+        in_chunks(work, len(ends), max(256, _STEPS_A_CHUNK // max(1, plans.shape[1])))
+        return Endpoints(ends, ended != 1)
+
+    def branch(
+        self,
+        episode: Episode,
+        starts: np.ndarray,
+        steps: np.ndarray,
+        controller: Controller,
+        noise: np.ndarray | None,
+    ) -> Branches:
+        """These systems draw no noise after their reset."""
+        count, longest, now = len(starts), int(steps.max()), episode.states[starts].astype(float)
+        states, rewards = np.empty((longest + 1, *now.shape)), np.zeros((longest, count))
+        ended, lengths = np.zeros((2, count), np.int64)
+        actions, own, scratch = np.zeros((count, 1)), np.arange(count), np.zeros(1, BLOCK)
+        states[0] = now
+        for step in range(longest):
+            ended[steps == step] = 1
+            rows = np.flatnonzero(ended == 0)
+            if not len(rows):
+                states[step + 1 :] = now
+                break
+            actions[rows] = controller(starts[rows] + step, rows, now[rows])
+            advance(*self._system, now, actions, own, False, ended, rewards[step], scratch)
+            states[step + 1] = now
+            lengths[rows] += 1
+        return Branches(states.swapaxes(0, 1), rewards.T, lengths)

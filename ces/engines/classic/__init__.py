@@ -1,1 +1,0 @@
-"""Compiled CartPole, Pendulum, MountainCar, MountainCarContinuous and Acrobot."""
