@@ -107,7 +107,7 @@ class Access:
     @property
     def mixes_starts(self) -> bool:
         """Whether branches from different steps share each call to the controller."""
-        return self.brancher is not None and getattr(self.brancher, "mixes_starts", False)
+        return self.brancher is not None and self.brancher.mixes_starts
 
     def price(self, start: int, count: int, steps: int) -> int:
         """The most that `count` branches of `steps` steps from `start` can be charged."""
@@ -129,9 +129,6 @@ class Access:
         """
         if self.brancher is None:
             raise NoAccess("this needs an env that replays the episode")
-        if callable(old := noise):  # the former call, until its callers have moved
-            starts, steps, noise = np.full(steps, starts), controller, None
-            controller = lambda at, rows, states: old(int(at[0]), rows, states)  # noqa: E731
         steps = np.full(len(starts), steps)
         if self.mixes_starts:
             branches = self.brancher.branch(episode, starts, steps, controller, noise)

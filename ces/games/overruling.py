@@ -25,7 +25,8 @@ def overruled_returns(problem: Problem, steps: np.ndarray, actions: np.ndarray) 
     # Row 0 is the agent left alone, so that the engine's own small errors cancel.
     overruled = np.vstack([np.zeros(length, bool), steps.repeat(draws, axis=0)])
 
-    def controller(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+    def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+        step = int(at[0])
         own = problem.policy(states, step)
         if step >= length:
             return own
@@ -33,7 +34,7 @@ def overruled_returns(problem: Problem, steps: np.ndarray, actions: np.ndarray) 
         return overrule(problem.adapter, states, own, drawn)
 
     count, span = len(overruled), last_step(problem) - start
-    branches = problem.access.branch(problem.episode, start, count, span, controller)
+    branches = problem.access.branch(problem.episode, np.full(count, start), span, controller)
     returns = branches.rewards.sum(axis=1)
     return (returns[1:] - returns[0]).reshape(len(steps), draws)
 

@@ -56,7 +56,9 @@ def _anchored(problem: Problem) -> Access:
     def branch(nudged: Episode, *rest: Any) -> Branches:
         return real.branch(problem.episode, *rest)
 
-    return replace(problem.access, brancher=SimpleNamespace(name=real.name, branch=branch))
+    return replace(
+        problem.access, brancher=SimpleNamespace(name=real.name, mixes_starts=False, branch=branch)
+    )
 
 
 def independent(problem: Problem, fresh: Background) -> Problem:

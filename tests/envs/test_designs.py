@@ -127,7 +127,9 @@ def test_the_batch_engine_and_the_torch_module_repeat_the_plain_loop(family):
 
     (problem,) = first_case("causes", family).problems
     states, _, total = play(family, 0)
-    branch = problem.access.branch(problem.episode, 0, 1, 48, lambda t, _, x: problem.policy(x))
+    branch = problem.access.branch(
+        problem.episode, np.zeros(1, int), 48, lambda t, _, x: problem.policy(x)
+    )
     assert problem.access.name == "compiled" and (branch.states[0] == states).all()
     assert branch.rewards.sum() == pytest.approx(total)
     outputs = problem.agent.module()(torch.tensor(states))

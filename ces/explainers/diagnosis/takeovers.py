@@ -15,7 +15,7 @@ from ces.agents.policy import Policy
 from ces.core.budget import Budget
 from ces.core.episode import Episode
 from ces.core.seeds import generator
-from ces.engines.together import JointController
+from ces.engines.access import Controller
 from ces.envs.adapter import Adapter
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts
 from ces.games.overruling import overrule
@@ -57,7 +57,7 @@ class Overruler:
             table[rows], np.full(len(rows), step), states, own
         )
 
-    def _controller(self, overrulings: Sequence[Overruling]) -> JointController:
+    def _controller(self, overrulings: Sequence[Overruling]) -> Controller:
         table = np.array(overrulings)
         return lambda at, rows, states: self._overrule(
             table[rows], at, states, self.policy(states, int(at[0]))
