@@ -111,7 +111,7 @@ class Replays:
         skipped = max(start - 1, 0) if self._speed > 1 else 0
         for env in envs:
             self._world.reset(env, self._seed)
-            self._world.adapter.base.hasten(env, self._actions[:skipped])
+            self._world.adapter.base.fast_forward(env, self._actions[:skipped])
             for t in range(skipped, start):
                 step_env(env, self._actions[t], t)
         return envs
@@ -235,8 +235,10 @@ def _replays(world: World, episode: Episode) -> Iterator[Replays]:
     """The ways to replay, cheapest first."""
     # A user's instance is copied only if its class says how, as Box2D's and MuJoCo's do.
     if world.remade or hasattr(type(world.env.unwrapped), "__setstate__"):
-        if world.is_bare and world.adapter.haste > 1:
-            yield Replays(world, episode, world.make, _NEW_INSTANCES, world.adapter.haste)
+        if world.is_bare and world.adapter.fast_forward_speed > 1:
+            yield Replays(
+                world, episode, world.make, _NEW_INSTANCES, world.adapter.fast_forward_speed
+            )
         yield Replays(world, episode, world.make, _NEW_INSTANCES, 1)
     # Instances that share something, such as a global generator, must take turns.
     yield Replays(world, episode, world.instance, 1, 1)

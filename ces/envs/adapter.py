@@ -53,8 +53,8 @@ class Adapter:
     """The simulator steps that one explanation or diagnosis may take by default."""
     step_seconds: float = 2e-5
     """About how long a step takes. It decides where work runs, and never a result."""
-    haste: int = 1
-    """How many steps `hasten` takes in the time of one."""
+    fast_forward_speed: int = 1
+    """How many steps `fast_forward` takes in the time of one."""
     reset_steps: int = 0
     """What a reset costs, counted in steps. It is 0 where a reset is cheap."""
 
@@ -107,7 +107,7 @@ class Adapter:
     def renew(self, env: Any) -> None:
         """Before a reset, clear what the unwrapped env would carry over from earlier episodes."""
 
-    def hasten(self, env: Any, actions: np.ndarray) -> None:
+    def fast_forward(self, env: Any, actions: np.ndarray) -> None:
         """Take the actions (n, ...) in a bare env, leaving out what only the agent would see."""
         for action in actions:
             env.step(action)

@@ -184,7 +184,7 @@ def test_a_walker_that_has_walked_before_walks_as_a_new_one(monkeypatch):
 
 def test_a_shortcut_that_is_not_exact_is_not_taken(monkeypatch):
     assert opened(walker)[2].overhead(30) == 25 + 10
-    monkeypatch.setattr(BipedalWalker, "hasten", lambda *_: None)
+    monkeypatch.setattr(BipedalWalker, "fast_forward", lambda *_: None)
     assert opened(walker)[2].overhead(30) == 25 + 30
 
 

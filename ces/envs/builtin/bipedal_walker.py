@@ -50,7 +50,7 @@ class BipedalWalker(Adapter):
     settable = False
     budget = 200_000
     step_seconds = 3e-4
-    haste = 3
+    fast_forward_speed = 3
     reset_steps = 25
 
     def renew(self, env: Any) -> None:
@@ -59,7 +59,7 @@ class BipedalWalker(Adapter):
             env._destroy()
             env.world = type(env.world)(gravity=tuple(env.world.gravity))
 
-    def hasten(self, env: Any, actions: np.ndarray) -> None:
+    def fast_forward(self, env: Any, actions: np.ndarray) -> None:
         """Gymnasium's own motor commands and physics, without the lidar and the reward."""
         speeds = (np.sign(actions) * np.array(_SPEEDS, actions.dtype)).tolist()
         torques = (_TORQUE * np.abs(actions).clip(0, 1)).tolist()
