@@ -10,9 +10,8 @@ import numpy as np
 
 from ces.agents.protocol import Agent
 from ces.core.edges import Kind
-from ces.games.borrowing import borrow, game_of
 from ces.games.game import ALL, Game, Outcomes, to_subsets
-from ces.games.problem import Problem
+from ces.games.problem import Problem, sharing_games
 
 T = TypeVar("T")
 
@@ -41,7 +40,7 @@ class Meter:
             return games[kind, frame]
 
         subject = problem.subject.played_by(_counted(problem.agent, cost))
-        metered, counter = borrow(problem, lend, subject=subject), problem.access.counter
+        metered, counter = sharing_games(problem, lend, subject=subject), problem.access.counter
         began, before = time.process_time(), counter.total
         result = method(metered)
         cost.seconds += time.process_time() - began
@@ -52,7 +51,7 @@ class Meter:
 class _Game:
     def __init__(self, meter: Meter, kind: Kind, frame: int, cost: Cost) -> None:
         problem = meter.problem
-        self.game, self.rates, self.key = game_of(problem, kind, frame), meter.rates, (kind, frame)
+        self.game, self.rates, self.key = problem.game(kind, frame), meter.rates, (kind, frame)
         self.layout, self.cost, self.counter = self.game.layout, cost, problem.access.counter
         self.seen: dict[int, int] = {}
         """Subset -> how many of the first samples it has been charged for."""

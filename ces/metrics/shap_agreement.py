@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ces.core.features import column_owners, encode_all
 from ces.core.settings import MAX_TABLE_INPUTS
-from ces.core.variables import column_owners, encode_all
 from ces.games.shapley import Attribution, Function, attribute
 from ces.metrics.catalogue import MOMENTS
 from ces.metrics.reference import Entry, Judge, Readings, tally

@@ -10,12 +10,12 @@ import numpy as np
 from ces.agents.protocol import declare
 from ces.core.edges import Kind
 from ces.core.episode import Background, Episode
+from ces.core.features import assign
 from ces.core.seeds import generator
-from ces.core.variables import Variable, assign
+from ces.core.variables import Variable
 from ces.engines.access import Access, Branches
-from ces.games.borrowing import borrow
 from ces.games.game import Game
-from ces.games.problem import Problem
+from ces.games.problem import Problem, sharing_games
 from ces.metrics.reference import FRESH_SEED
 from ces.sampling.recording import draw_background, make_background
 
@@ -36,7 +36,7 @@ def make_variants(
         variants["background"] = independent(problem, fresh)
     if "randomisation" in measures and problem.agent.redrawn:
         agent = declare(problem.agent.redrawn(generator("weights", problem.episode.seed)))
-        variants["weights"] = borrow(
+        variants["weights"] = sharing_games(
             problem, same_dynamics, subject=problem.subject.played_by(agent), cache=None
         )
     if "xrl" in measures and is_discrete(problem.episode):
@@ -44,7 +44,7 @@ def make_variants(
             episode = nudged(problem.episode, fresh, name)
             if not np.array_equal(episode.states, problem.episode.states):
                 changes = {"episode": episode, "access": _anchored(problem), "cache": None}
-                variants[name] = borrow(problem, same_dynamics, **changes)
+                variants[name] = sharing_games(problem, same_dynamics, **changes)
     return variants
 
 

@@ -7,7 +7,8 @@ import pytest
 
 import ces
 from ces.cli.options import groups_of
-from ces.core.variables import assign, mix, names_of
+from ces.core.features import assign, mix
+from ces.core.variables import names_of
 from ces.engines import open_access
 from ces.envs import open_env
 from ces.formats.episode import load_background, save_background
