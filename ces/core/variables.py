@@ -6,7 +6,7 @@ Whatever the kind, a value is one float: a number, an angle in radians, or a lab
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,11 +101,3 @@ def spreads(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
 def differences(variables: Sequence[Variable], a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Two (..., variables) arrays -> a − b, variable by variable."""
     return np.stack([v.difference(a[..., i], b[..., i]) for i, v in enumerate(variables)], axis=-1)
-
-
-def __getattr__(name: str) -> Any:  # old homes, until their callers are rewritten
-    if name.startswith("_"):
-        raise AttributeError(name)
-    import ces.core.features
-
-    return getattr(ces.core.features, name)

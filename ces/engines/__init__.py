@@ -40,8 +40,7 @@ def _kernel(world: World, episode: Episode, *, insist: bool, settable: bool) -> 
         from ces.engines.kernels import announcing_compilation
 
         with announcing_compilation(world.id):
-            replay = replay_steps(kernel, episode)
-        world.counter.add(len(replay.steps))
+            replay = replay_steps(Access(setter=kernel, counter=world.counter), episode)
         if is_sound(replay, episode, tolerance):
             return kernel
         fault = f"on the compiled engine, {describe_miss(replay, episode, tolerance)}"

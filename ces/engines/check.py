@@ -6,7 +6,7 @@ import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.variables import differences, spreads
-from ces.engines.access import Setter
+from ces.engines.access import Access, Setter
 
 _STEPS = 32
 _FEW = 0.2
@@ -34,13 +34,15 @@ def compare(episode: Episode, steps: np.ndarray, replayed: np.ndarray) -> StepCh
     return StepCheck(steps, replayed, gaps / np.where(spread > 0, spread, 1))
 
 
-def set_and_step(setter: Setter, episode: Episode, step: int, state: np.ndarray) -> np.ndarray:
+def set_and_step(
+    setter: Setter | Access, episode: Episode, step: int, state: np.ndarray
+) -> np.ndarray:
     """Set a state (states,) at a recorded step, take that step's action, and give the next."""
     plan = episode.actions[None, [step]]
     return setter.rollout(episode, step, state[None], plan, np.zeros(1, int)).states[0]
 
 
-def replay_steps(setter: Setter, episode: Episode) -> StepCheck:
+def replay_steps(setter: Setter | Access, episode: Episode) -> StepCheck:
     """Set the state of evenly spaced recorded steps, and take the recorded action in each."""
     steps = np.unique(np.linspace(0, len(episode) - 1, _STEPS).round().astype(int))
     replayed = [set_and_step(setter, episode, t, episode.states[t]) for t in steps.tolist()]

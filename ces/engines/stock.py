@@ -5,13 +5,16 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
-from ces.engines.access import Branches, Controller, Endpoints
+from ces.core.features import flagged
+from ces.core.variables import names_of
+from ces.engines.access import Access, Branches, Controller, Endpoints
 from ces.engines.check import StepCheck, describe_miss, is_sound, replay_steps, set_and_step
 from ces.engines.replay import Replayer, inject
 from ces.engines.stepping import read_finite, step_all, step_env
@@ -202,13 +205,12 @@ def checked_setter(world: World, episode: Episode) -> StockSimulator | None:
 def _best_setter(world: World, episode: Episode) -> tuple[StockSimulator, StepCheck]:
     """Wrappers are restored only where that mends a miss, since it costs time on every rollout."""
     tried = [StockSimulator(world)]
-    replays = [replay_steps(tried[0], episode)]
+    replays = [replay_steps(Access(setter=tried[0], counter=world.counter), episode)]
     if world.wrappers and replays[0].misses.any():
         tried.append(StockSimulator(world, restore_wrappers=True))
         world.counter.add(len(episode))  # on which the wrappers' states are noted
         with suppress(Exception):  # pickling a wrapper can raise anything
-            replays.append(replay_steps(tried[1], episode))
-    world.counter.add(sum(len(replay.steps) for replay in replays))
+            replays.append(replay_steps(Access(setter=tried[1], counter=world.counter), episode))
     best = int(np.argmin([replay.misses.sum() for replay in replays]))
     return tried[best], replays[best]
 
@@ -219,19 +221,18 @@ def _takes_other_states(stock: StockSimulator, episode: Episode) -> bool:
     A reset already puts in place a variable that is constant within an episode.
     """
     world, env, adapter = stock.world, stock.world.physics, stock.world.adapter
-    own = set_and_step(stock, episode, 0, episode.states[0])
-    world.counter.add(1)
+    access = Access(setter=stock, counter=world.counter)
+    own = set_and_step(access, episode, 0, episode.states[0])
     constant = np.ptp(episode.states, axis=0) == 0
     differed = moved = False
     for seed in _OTHER_SEEDS:
         other = adapter.read_rows([env], [world.reset(env, seed)])[0]
         stays = step_all(adapter, [env], episode.actions[:1], 0).states[0] == other
-        after = set_and_step(stock, episode, 0, other)
-        world.counter.add(2)
+        world.counter.add(1)
+        after = set_and_step(access, episode, 0, other)
         differs = other != episode.states[0]
         skipped = constant & stays & differs & (after == episode.states[0])
-        variables = enumerate(adapter.states)
-        if names := [v.name for i, v in variables if skipped[[i, *v.members]].any()]:
+        if names := names_of(list(compress(adapter.states, flagged(adapter.states, skipped)))):
             raise InputError(
                 f"set_state does not set {', '.join(names)}: given a state from the episode with "
                 f"seed {seed}, the env keeps the value of seed {episode.seed}. Set it too, or "

@@ -19,8 +19,8 @@ from ces.core.errors import InputError
 from ces.core.variables import names_of
 from ces.engines.access import Branches, Endpoints
 from ces.games.game import ALL, Outcomes
+from ces.games.overruling import overruled_returns, random_actions
 from ces.games.problem import Problem, last_step
-from ces.games.returns import overruled_returns, random_actions
 from ces.games.rollouts import MaskedRollouts
 
 StepController = Callable[[int, np.ndarray, np.ndarray], np.ndarray]

@@ -58,6 +58,3 @@ def to_subsets(masks: np.ndarray) -> np.ndarray:
 def all_masks(inputs: int) -> np.ndarray:
     """(2^inputs, inputs), row s being the bitmask s."""
     return to_masks(np.arange(2**inputs), inputs)
-
-
-Layout = GameLayout  # old name, until its callers are rewritten

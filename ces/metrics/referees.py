@@ -13,8 +13,8 @@ from scipy.stats import rankdata
 
 from ces.core.episode import Background
 from ces.core.seeds import generator
+from ces.games.overruling import overruled_returns, random_actions
 from ces.games.problem import Problem
-from ces.games.returns import overruled_returns, random_actions
 from ces.games.rollouts import MaskedRollouts
 from ces.games.values import sufficiency
 from ces.metrics.fidelity import FrameFidelity

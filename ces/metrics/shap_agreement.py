@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ces.core.features import column_owners, encode_all
+from ces.core.features import column_owners, encode_all, flagged, mix
 from ces.core.settings import MAX_TABLE_INPUTS
 from ces.games.shapley import Attribution, Function, attribute
 from ces.metrics.catalogue import MOMENTS
@@ -39,18 +39,17 @@ def moments(
     problem, episode = judge.problem, judge.episode
     variables, inputs = episode.action_variables, episode.state_variables
     owners, samples = column_owners(variables), problem.background.states[:SAMPLES]
-    columns = [[i, *variable.members] for i, variable in enumerate(inputs)]
 
     @cache
     def at_step(step: int) -> Attribution:
         # A group is one player, so a value is coded as the row that it comes from: 0 is real.
         rows = np.vstack([episode.states[step], samples])
-        unlike = np.column_stack([(samples != rows[0])[:, own].any(axis=1) for own in columns])
+        unlike = flagged(inputs, samples != rows[0])
 
         def act(codes: np.ndarray) -> np.ndarray:
             states = np.tile(rows[0], (len(codes), 1))
-            for code, own in zip(codes.astype(int).T, columns, strict=True):
-                states[:, own] = rows[:, own][code]
+            for index, code in enumerate(codes.astype(int).T):
+                states = mix(inputs, np.arange(len(inputs)) != index, states, rows[code])
             return encode_all(variables, problem.policy(states, step))
 
         return method(act, np.zeros(len(inputs)), unlike * np.arange(1.0, len(rows))[:, None])

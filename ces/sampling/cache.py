@@ -21,6 +21,7 @@ from platformdirs import user_cache_path
 from ces.agents.trained import MlpAgent
 from ces.core.episode import Episode
 from ces.core.errors import InputError
+from ces.core.features import row_layout
 from ces.core.hashing import code_hash, content_hash
 from ces.envs.probing import fingerprint
 from ces.formats.files import pack_arrays, read_arrays, write_file
@@ -81,7 +82,7 @@ def _path(subject: Subject, seed: int) -> Path | None:
     # A hash of weights says nothing of a custom policy's code, or of a function around a network.
     if not (folder and world.reproducible and isinstance(agent.act, MlpAgent)):
         return None
-    layout = [variable.members for variable in world.adapter.states], world.adapter.masked
+    layout = row_layout(world.adapter.states), world.adapter.masked
     env = world.id, repr(world.env.spec), fingerprint(world)
     key = content_hash(_software(), agent.act.digest, env, layout, seed)
     return folder / f"{key[:32]}.npz"

@@ -10,6 +10,7 @@ import numpy as np
 from ces.agents.policy import Policy
 from ces.core.episode import Background, Episode
 from ces.core.errors import InputError, notify
+from ces.core.features import row_layout
 from ces.core.hashing import content_hash
 from ces.core.progress import track
 from ces.core.seeds import generator
@@ -67,14 +68,8 @@ def play_episodes(
 
 def require_own_episode(world: World, episode: Episode) -> None:
     """Refuse a stored episode from another env. Replaying its steps then checks the physics."""
-    given, own = (
-        [(variable.kind, variable.width, variable.members) for variable in variables]
-        for variables in (
-            episode.state_variables + episode.action_variables,
-            world.adapter.states + world.adapter.actions,
-        )
-    )
-    if given != own:
+    given = row_layout(episode.state_variables + episode.action_variables)
+    if given != row_layout(world.adapter.states + world.adapter.actions):
         raise InputError(
             f"the episode was recorded in {episode.env}, which is not like {world.id}, or with "
             "other groups"

@@ -1,4 +1,0 @@
-"""Old names, until their callers are rewritten."""
-
-# ruff: noqa
-from ces.games.rollouts import ClosedLoopGame
