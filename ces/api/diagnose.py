@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ces.agents import as_agent
 from ces.agents.policy import Policy
 from ces.agents.protocol import declare
@@ -14,7 +16,9 @@ from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
 from ces.engines import open_access
 from ces.envs import EnvSource, Groups, Names
+from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
+from ces.envs.grouping import Regrouped
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.diagnosis import examine, find_habits
 from ces.render.pages.diagnosis import marks
@@ -82,6 +86,7 @@ def diagnose(
         "omitted": found.omitted + standing.omitted,
         "budget": Spending(limit=steps.limit, spent=steps.spent),
         "opened": subject.opened,
+        "groups": _groups(adapter),
         "words": glossary,
         "trajectory": trajectory_of(episode),
         "rescued": None if rescued is None else trajectory_of(rescued),
@@ -90,6 +95,13 @@ def diagnose(
     if pictures:
         found = found.model_copy(update=_pictures(subject, episode, rescued, marks(found)))
     return presented(found, subject.policy)
+
+
+def _groups(adapter: Adapter) -> dict[str, list[int]]:
+    if not isinstance(adapter, Regrouped):
+        return {}
+    row = adapter.to_rows(np.arange(len(adapter.base.states))).astype(int)
+    return {v.name: row[list(v.members)].tolist() for v in adapter.states if v.members}
 
 
 def _open_reference(subject: Subject, reference: Any) -> Policy:

@@ -12,6 +12,7 @@ from ces.core.features import row_layout
 from ces.core.records import diagnosis as values
 from ces.core.variables import names_of
 from ces.envs import EnvSource
+from ces.envs.grouping import regroup
 from ces.explainers.diagnosis.mending import Correction, MendedAgent, mend
 from ces.formats.diagnosis import load_diagnosis, stored_diagnosis
 from ces.render.pages.diagnosis import diagnosis_page
@@ -92,9 +93,22 @@ class Diagnosis(values.Diagnosis):
         policy = open_subject(self.agent if agent is None else agent, source, kwargs).policy
         if self.digest and policy.digest != self.digest:
             raise InputError(f"{policy.name} is not the agent that was diagnosed; pass that one")
+        base = policy.adapter.base
+        if row_layout(policy.adapter.states) != row_layout(self.states) or self.groups:
+            groups = self._groups(names_of(base.states))
+            policy = Policy(policy.agent, regroup(base, groups, masked=policy.agent.masked))
         if row_layout(policy.adapter.states) != row_layout(self.states):
             raise InputError("this env's states are not those that were diagnosed; diagnose again")
         return policy
+
+    def _groups(self, names: list[str]) -> dict[str, list[str]]:
+        """Format 1 lists no members, but a lone group holds the states that it doesn't name."""
+        if len(lone := [v.name for v in self.states if v.members]) == 1 and not self.groups:
+            return {lone[0]: [name for name in names if name not in names_of(self.states)]}
+        return {
+            group: [name for i, name in enumerate(names) if i in members]
+            for group, members in self.groups.items()
+        }
 
 
 def presented(diagnosis: values.Diagnosis, policy: Policy | None = None) -> Diagnosis:

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import ces
@@ -51,6 +52,38 @@ def test_a_stored_diagnosis_of_a_function_asks_for_it(tmp_path):
     with pytest.raises(ces.InputError, match="pass it"):
         ces.load(tmp_path).mended()
     assert play(ces.load(tmp_path).mended(agent, Target), Target(), 0)[0] == pytest.approx(0)
+
+
+NUMBER = gym.spaces.Box(-np.inf, np.inf, (1,), np.float64)
+
+
+@pytest.mark.parametrize(
+    ("space", "split", "first"),
+    [
+        (gym.spaces.Dict(a=NUMBER, b=NUMBER), lambda o: {"a": o[:1], "b": o[1:]}, lambda b: b["a"]),
+        (gym.spaces.Tuple([NUMBER, NUMBER]), lambda o: (o[:1], o[1:]), lambda b: b[:, :1]),
+    ],
+)
+def test_the_mended_agent_takes_one_observation_of_any_space(space, split, first):
+    def env():
+        return gym.wrappers.TransformObservation(Target(), split, space)
+
+    mended = ces.diagnose(lambda batch: -first(batch), env, budget=40_000).mended()
+    assert mended(split(np.array([2.0, 7.0]))) == pytest.approx([2], abs=0.2)
+
+
+@pytest.mark.parametrize("lists_members", [True, False], ids=["format 2", "format 1"])
+def test_a_stored_diagnosis_with_groups_mends(lists_members, tmp_path):
+    def agent(observations):
+        return -observations[:, 1:2]
+
+    def env():
+        space = gym.spaces.Box(-np.inf, np.inf, (4,), np.float64)
+        return gym.wrappers.TransformObservation(Target(), lambda o: o[[1, 0, 1, 1]], space)
+
+    found = ces.diagnose(agent, env, groups={"odd": [1, 3]}, budget=40_000)
+    ces.save(found if lists_members else found.model_copy(update={"groups": {}}), tmp_path)
+    assert ces.load(tmp_path).mended(agent, env)(np.arange(4.0)) == pytest.approx([1], abs=0.1)
 
 
 def test_format_1_opens_whole(tmp_path):

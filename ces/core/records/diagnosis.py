@@ -110,6 +110,10 @@ class HabitSearch(Record):
     """How many of those went on to the confirming seeds."""
     choosing_seeds: list[int]
     confirming_seeds: list[int]
+    distinct: int | None = Field(default=None, exclude_if=lambda count: count is None)
+    """How many different episodes the confirming seeds played, where some were alike."""
+    unconfirmed: Habit | None = Field(default=None, exclude_if=lambda habit: habit is None)
+    """Where all were alike, the correction that does best in that one episode."""
 
 
 class HabitFindings(Record):
@@ -152,6 +156,8 @@ class Diagnosis(Record):
     opened: Opened | None = None
     states: list[Variable]
     actions: list[Variable]
+    groups: dict[str, list[int]] = Field(default={}, exclude_if=lambda groups: not groups)
+    """For each state that is a group, the indices of its members among the env's own states."""
     words: dict[str, Words] = {}
     """Empty inside an explanation, which has its own."""
     trajectory: Trajectory | None = None

@@ -4,6 +4,7 @@ Corrections race by successive halving on branches of some seeds. The few finali
 on other seeds, on the stock env.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
@@ -16,6 +17,7 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import declare
 from ces.core.budget import Budget
 from ces.core.episode import Episode
+from ces.core.errors import notify
 from ces.core.progress import track
 from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Habit, HabitFindings, HabitSearch
@@ -23,6 +25,7 @@ from ces.core.seeds import generator
 from ces.core.variables import Variable
 from ces.engines.access import Access, Controller
 from ces.explainers.diagnosis.mending import Correction, corrected, mend
+from ces.explainers.diagnosis.returns import least_gain, returns_of
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay, shortfall
 from ces.sampling.recording import BACKGROUND_SEEDS
 from ces.sampling.subject import Subject
@@ -46,7 +49,7 @@ _MIXED = 0.9
 FALSE_HABITS = 0.025
 """The chance that any finalist is told though it gains nothing."""
 CLEAR_GAIN = 0.02
-"""The least gain worth telling, as a share of the mean return's size."""
+"""The least gain worth telling, as a share of how much an episode's rewards vary."""
 _MINOR = 0.4
 """A leader that gains less than this share of the best one's gain is no finalist."""
 _CONFIRMING = 0.35
@@ -87,9 +90,12 @@ class Sensor(NamedTuple):
         return [self._rounded(*pair) for pair in pairs]
 
     def _rounded(self, gain: float, offset: float) -> Correction:
-        """What is told in three figures is exactly what was played."""
+        """Round to the few figures that are told, so that exactly what is told was played."""
+        rounded = float(f"{gain:.3g}")
+        offset += (gain - rounded) * self.pivot if offset else 0  # keeps the pivot where it was
         offset = float(self.variable.difference(offset, 0))  # an angle's, the short way round
-        return Correction(self.state, float(f"{gain:.3g}"), float(f"{offset:.3g}") + 0.0)
+        decimals = 2 - math.floor(math.log10(self.spread))
+        return Correction(self.state, rounded, round(offset, decimals) + 0.0)
 
 
 class SuccessiveHalving:
@@ -202,23 +208,27 @@ def find_habits(
     reserve = (1 + sizes.finalists) * sizes.confirming * limit
     leaders = race.leaders(budget.part(1 - reserve / max(budget.left, reserve)))
     best = max(map(race.score, leaders), default=0)
-    least = max(CLEAR_GAIN * abs(_returns(episodes).mean()), _MINOR * best)
+    least = max(least_gain(episodes, CLEAR_GAIN), _MINOR * best)
     finalists = [leader for leader in leaders if race.score(leader) > least][: sizes.finalists]
 
     confirming = others[: sizes.confirming] if finalists else []
-    habits = _confirmed(subject, finalists, confirming, budget)
-    if habits is None or not race.gains:
+    if (found := _confirmed(subject, finalists, confirming, budget)) is None or not race.gains:
         return unaffordable
+    habits, distinct = found
+    if distinct == 1:
+        notify("every seed plays the same episode, so no habit can be confirmed on another")
     search = HabitSearch(
         states=[subject.adapter.states[i].name for i in sorted({c.state for c in race.gains})],
         corrections=len(race.gains),
         finalists=len(finalists),
         choosing_seeds=choosing,
         confirming_seeds=confirming,
+        distinct=distinct if distinct < len(confirming) else None,
+        unconfirmed=habits[0] if habits and distinct == 1 else None,
     )
     what = f"habits beyond {search.corrections} corrections on up to {len(choosing)} seeds"
     omitted = [] if race.complete and sizes == FULL else [shortfall(what)]
-    return HabitFindings(habits=habits, search=search, omitted=omitted)
+    return HabitFindings(habits=habits if distinct > 1 else [], search=search, omitted=omitted)
 
 
 def _limit(subject: Subject, episodes: Sequence[Episode], budget: Budget) -> int:
@@ -239,41 +249,40 @@ def _sensors(subject: Subject, episodes: Sequence[Episode]) -> list[Sensor]:
 
 def _confirmed(
     subject: Subject, finalists: Sequence[Correction], seeds: Sequence[int], budget: Budget
-) -> list[Habit] | None:
-    """The finalists whose paired gain is clear, or None if the budget ran out.
+) -> tuple[list[Habit], int] | None:
+    """Give the finalists whose paired gain is clear, and the number of distinct episodes.
+
+    Episodes that are alike count once in the test. The answer is None if the budget ran out.
 
     Each gets a one-sided t-test at `FALSE_HABITS` / finalists. The others that were tried need no
     allowance, since these seeds had no part in the choice.
     """
     if not finalists:
-        return []
+        return [], 0
     if not (before := replay(subject, seeds, budget)):
         return None
-    returns_before, habits = _returns(before), list[Habit]()
+    returns_before, habits = returns_of(before), list[Habit]()
+    distinct = len({(episode.states.tobytes(), episode.rewards.tobytes()) for episode in before})
     for finalist in finalists:
         mended = subject.played_by(declare(mend(subject.policy, finalist)))
         if not (after := replay(mended, seeds, budget)):
-            return habits or None
-        gains = _returns(after) - returns_before
-        gain, error = gains.mean(), gains.std(ddof=1) / np.sqrt(len(gains))
-        plain, strict = stdtrit(len(gains) - 1, [0.975, 1 - FALSE_HABITS / len(finalists)])
-        if gain > max(strict * error, CLEAR_GAIN * abs(returns_before.mean())):
+            return (habits, distinct) if habits else None
+        gains, freedom = returns_of(after) - returns_before, max(distinct - 1, 1)
+        gain, error = gains.mean(), gains.std() / np.sqrt(freedom)
+        plain, strict = stdtrit(freedom, [0.975, 1 - FALSE_HABITS / len(finalists)])
+        if gain > max(strict * error, least_gain(before, CLEAR_GAIN)):
             habit = Habit(
                 state=subject.adapter.states[finalist.state].name,
                 gain=finalist.gain,
                 offset=finalist.offset,
                 return_before=returns_before.mean(),
-                total_reward=_returns(after).mean(),
+                total_reward=returns_of(after).mean(),
                 interval=(gain - plain * error, gain + plain * error),
                 success_before=_success(subject, before),
                 success=_success(subject, after),
             )
             habits.append(habit)
-    return sorted(habits, key=lambda habit: -habit.total_reward)
-
-
-def _returns(episodes: Sequence[Episode]) -> np.ndarray:
-    return np.array([episode.total_reward for episode in episodes])
+    return sorted(habits, key=lambda habit: -habit.total_reward), distinct
 
 
 def _success(subject: Subject, episodes: Sequence[Episode]) -> float | None:

@@ -16,6 +16,7 @@ from ces.agents.policy import Policy
 from ces.core.budget import Budget
 from ces.core.records.coverage import Omission
 from ces.core.seeds import generator
+from ces.explainers.diagnosis.returns import least_gain
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, shortfall
 from ces.explainers.diagnosis.takeovers import Overruler, Overruling, following
 from ces.games.overruling import random_actions
@@ -113,7 +114,7 @@ class _WindowEffects:
             self.complete &= len(endings) == len(wanted)
             for (start, length, _), ending in endings.items():
                 gap = abs(ending.total_reward - real)
-                is_real = gap > _ROUNDING * (1 + abs(real))
+                is_real = gap > least_gain([rollouts.episode], _ROUNDING)
                 gaps.setdefault(range(start, start + length), []).append(gap * is_real)
         return {window: float(np.mean(found)) for window, found in gaps.items()}
 

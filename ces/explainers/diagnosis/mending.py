@@ -13,6 +13,7 @@ from ces.agents.trained import TrainedAgent
 from ces.core.features import mix
 from ces.core.hashing import content_hash
 from ces.envs.adapter import Adapter
+from ces.envs.spaces import stack
 
 
 class Correction(NamedTuple):
@@ -37,7 +38,7 @@ def corrected(adapter: Adapter, states: np.ndarray, corrections: np.ndarray) -> 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MendedAgent:
-    """Maps a batch of raw observations to a batch of actions, or one array to one action."""
+    """Maps a batch of raw observations to a batch of actions, or one observation to one action."""
 
     name: str
     original: BatchFunction
@@ -57,8 +58,9 @@ class MendedAgent:
 
     def _act(self, observations: Any, action_masks: Any = None) -> np.ndarray:
         space = self.adapter.observation_space
-        if isinstance(space, spaces.Box) and np.shape(observations) == space.shape:
-            return self._act([observations], None if action_masks is None else [action_masks])[0]
+        if _is_single(space, observations):
+            batch = stack(space, [observations])
+            return self._act(batch, None if action_masks is None else np.array([action_masks]))[0]
         masks = {} if action_masks is None else {"action_masks": action_masks}
         return self.original(self._shown(observations), **masks)
 
@@ -99,3 +101,12 @@ def mend(policy: Policy, correction: Correction) -> MendedAgent:
     known = {field.name: getattr(agent.trained, field.name) for field in fields(TrainedAgent)}
     known["evaluation"] = ()  # those returns were the original's
     return MendedTrainedAgent(**known | parts)
+
+
+def _is_single(space: Any, given: Any) -> bool:
+    """Whether this is one observation as the env gives it, and not a batch."""
+    if isinstance(space, spaces.Dict):
+        return all(_is_single(part, given[key]) for key, part in space.items())
+    if isinstance(space, spaces.Tuple):
+        return isinstance(given, tuple)
+    return np.shape(given) == space.shape

@@ -19,12 +19,13 @@ from ces.core.progress import track
 from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import SHIFTS, Difference, Rescue, RescueSearch, Takeover
 from ces.core.variables import differences, spreads
+from ces.explainers.diagnosis.returns import least_gain
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts, replay, shortfall
 from ces.explainers.diagnosis.takeovers import Overruler, Overruling, constants, deferring, holding
 from ces.sampling.subject import Subject
 
 CLEAR_GAIN = 0.05
-"""The least gain in return that counts, as a share of Σ|reward|."""
+"""The least gain in return that counts, as a share of how much the rewards vary."""
 ROUNDS = ((4, 2), (8, 2), (16, 1), (64, 1))
 """(starts, n): each round tries every n-th length from that many starts."""
 _SHIFTED = 24
@@ -35,7 +36,7 @@ _SLIDES = (1, 2, 4, 8, 16, 32, 64)
 _LOOK_AHEAD = 8
 """The steps past the latest rescue that are each tried as a start."""
 _LATE_STARTS = 12
-_ROUNDING = 1e-4
+_ROUNDING = 5e-4
 LONGEST_CONSTANT = 64
 _WHAT = "the turning point and a rescue"
 
@@ -50,8 +51,8 @@ class Goal:
 
     @property
     def clear_return(self) -> float:
-        gain = max(CLEAR_GAIN * float(np.abs(self.episode.rewards).sum()), 1e-6)
-        return self.episode.total_reward + gain
+        gain = least_gain([self.episode], CLEAR_GAIN)
+        return float(np.nextafter(self.episode.total_reward + gain, np.inf))
 
     @property
     def needed_return(self) -> float:
@@ -313,7 +314,8 @@ def find_rescue(
     again = replay(subject, [episode.seed], budget)
     if not again:
         return RescueResult([shortfall(_WHAT)])
-    if len(again[0]) != len(episode) or not np.allclose(again[0].actions, episode.actions, 0, 1e-3):
+    allowed = _ROUNDING * np.subtract(*subject.adapter.action_bounds(episode)[::-1])
+    if len(again[0]) != len(episode) or (abs(again[0].actions - episode.actions) > allowed).any():
         why = "the agent, played from this seed, does not repeat the episode"
         remedy = "use a deterministic agent, and an episode that it played"
         return RescueResult([Omission(what=_WHAT, why=why, remedy=remedy)])

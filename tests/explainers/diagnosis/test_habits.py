@@ -77,3 +77,28 @@ def test_a_group_is_corrected_as_a_whole():
 def test_categories_are_not_examined():
     found = ces.diagnose("taxi-good", pictures=False)
     assert found.habit_search is None and "Not examined: habits" in str(found)
+
+
+class FewStarts(Target):
+    def __init__(self, starts):
+        super().__init__()
+        self.starts = starts
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed % self.starts)
+
+
+def test_an_env_with_one_episode_confirms_no_habit():
+    with pytest.warns(UserWarning, match="same episode"):
+        found = ces.diagnose(guesser(3), lambda: FewStarts(1))
+    assert (found.habits, found.habit_search.distinct) == ([], 1)
+    assert found.habit_search.unconfirmed.state == "s0"
+
+
+def test_episodes_that_are_alike_count_once_in_the_interval():
+    found = ces.diagnose(guesser(3), lambda: FewStarts(12))
+    seeds, env = found.habit_search.confirming_seeds, FewStarts(12)
+    assert found.habit_search.distinct == len({seed % 12 for seed in seeds})
+    gains = [play(found.mended(), env, s)[0] - play(guesser(3), env, s)[0] for s in seeds]
+    as_if_all_differed = np.ptp(stats.ttest_1samp(gains, 0).confidence_interval())
+    assert np.ptp(found.habits[0].interval) > 1.4 * as_if_all_differed
