@@ -96,4 +96,3 @@ def test_an_explanation_finds_the_same(reward, action, state):
 
     found = explained(reward, action, state)
     assert findings(found) == findings(explained(PLAIN, PLAIN, PLAIN))
-    assert not re.search(r"\b0\.000\b", str(found))

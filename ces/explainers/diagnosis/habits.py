@@ -152,14 +152,16 @@ class SuccessiveHalving:
     def _play(self, runners: list[Correction], seed: int, budget: Budget) -> None:
         rollouts = self.seeds[seed]
         starts = {c: 0 for c in runners if len(self.gains.get(c, ())) == seed}
-        for correction, ending in rollouts.run(starts, self._controller, budget).items():
+        controller = partial(self._controller, rollouts.episode)
+        for correction, ending in rollouts.run(starts, controller, budget).items():
             gain = ending.total_reward - rollouts.episode.total_reward
             self.gains.setdefault(correction, []).append(gain)
 
-    def _controller(self, corrections: Sequence[Correction]) -> Controller:
+    def _controller(self, episode: Episode, corrections: Sequence[Correction]) -> Controller:
         policy, table = self.policy, np.array(corrections)
-        return lambda at, rows, states: policy(
-            corrected(policy.adapter, states, table[rows]), int(at[0])
+        agent = policy.resume(episode, np.zeros(len(table), int))
+        return lambda at, rows, states: agent(
+            at, rows, corrected(policy.adapter, states, table[rows])
         )
 
 

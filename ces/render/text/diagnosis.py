@@ -1,5 +1,6 @@
 """The sentences that tell a turning point, a rescue and a habit, wherever they are told."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -66,6 +67,11 @@ def habit_sentences(
         f"tried on up to {len(search.choosing_seeds)} seeds"
     )
     others = f"{len(search.confirming_seeds)} other seeds"
+    if search.distinct == 1:
+        alike = "Every seed plays the same episode, so no habit can be confirmed on another."
+        return [alike, *([_habit(search.unconfirmed, {})] if search.unconfirmed else [])]
+    if search.distinct:
+        others += f", which played only {search.distinct} different episodes"
     if habits:
         caveat = f"{tried}, and the figures are from {others}. A habit is no proof of the cause."
         return [*(_habit(habit, glossary or {}) for habit in habits), caveat]
@@ -108,7 +114,7 @@ def _habit(habit: Habit, glossary: Glossary) -> str:
         success = f" Success goes from {habit.success_before:.0%} to {habit.success:.0%}."
     return (
         f"{reading}: shown {_formula(habit)} in place of {habit.state}, its mean return "
-        f"goes from {number(habit.return_before)} to {number(habit.total_reward)} "
+        f"goes from {_from_to(habit.return_before, habit.total_reward)} "
         f"(95% interval of the change: {low} to {high}).{success}"
     )
 
@@ -120,3 +126,10 @@ def _formula(habit: Habit) -> str:
     scaled = habit.state if habit.gain == 1 else f"{habit.gain:g} × {habit.state}"
     sign = "+" if habit.offset > 0 else "-"
     return f"{scaled} {sign} {abs(habit.offset):g}" if habit.offset else scaled
+
+
+def _from_to(before: float, after: float) -> str:
+    """Give both with three figures, or as many more as it takes to show two of the change."""
+    size, change = max(abs(before), abs(after)), abs(after - before)
+    figures = max(3, 2 + math.ceil(math.log10(size / change))) if change else 3
+    return " to ".join(f"{float(f'{value:.{figures}g}'):,.12g}" for value in (before, after))
