@@ -21,7 +21,7 @@ def squared_error(series: ArrayLike, boundaries: Sequence[int]) -> float:
     return total
 
 
-class Cost:
+class SegmentCost:
     """The cost of any frame of one series (T, columns) in constant time, from prefix sums.
 
     `ramp_prices` (columns,) is what a column pays to follow a line; infinity forbids it.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ces.core.errors import InputError
 from ces.core.grouping import Grouping
-from ces.core.segment_cost import Cost, squared_error
+from ces.core.segment_cost import SegmentCost, squared_error
 from ces.core.settings import Settings
 from ces.core.variables import Variable
 from ces.frames.series import as_series, split
@@ -57,7 +57,7 @@ def group(
             seed=settings.frame_seed,
         )
 
-    costs = list(map(Cost, blocks, prices))
+    costs = list(map(SegmentCost, blocks, prices))
     if boundaries is not None:
         return _with_ramps(Grouping.shared(boundaries, len(blocks)), costs)
     if settings.shared_splits:
@@ -115,7 +115,7 @@ def check_boundaries(boundaries: object) -> list[int]:
     return list(map(int, steps))
 
 
-def _with_ramps(plain: Grouping, costs: Sequence[Cost]) -> Grouping:
+def _with_ramps(plain: Grouping, costs: Sequence[SegmentCost]) -> Grouping:
     ramps = frozenset(
         (frame, action)
         for frame in range(len(plain.spans))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ces.core.errors import InputError
-from ces.core.segment_cost import Cost, squared_error
+from ces.core.segment_cost import SegmentCost, squared_error
 from ces.frames.exact import exact_frames
 from ces.frames.solvers import SCIPY_SOLVERS, equal_frames, fit, require_solver
 from ces.thesis.time_frames import reduce_frames
@@ -85,7 +85,7 @@ def split(
         raise InputError(f"{solver} takes a cap of {limit} frames at most; the exact solver, any")
     found = list(map(list, _solutions(series.tobytes(), len(series), most, solver, seed)))
     if reduce:
-        found = reduce_frames(Cost(series), found)
+        found = reduce_frames(SegmentCost(series), found)
     return min(found, key=lambda b: squared_error(series, b) + penalty * (len(b) - 2))
 
 

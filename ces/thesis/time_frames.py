@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # it loads scipy.optimize on first use, which the exact solver never pays for
 
 from ces.core.compiling import compiled
-from ces.core.segment_cost import Cost
+from ces.core.segment_cost import SegmentCost
 
 
 class BudgetSpent(Exception):
@@ -23,7 +23,7 @@ class Objective:
     """
 
     def __init__(self, series: np.ndarray, frames: int, budget: int | None = None) -> None:
-        self.cost = Cost(series)
+        self.cost = SegmentCost(series)
         self.budget = budget
         self.evaluations = 0
         self.lowest = np.inf
@@ -103,7 +103,7 @@ SCIPY_SOLVERS: dict[str, Callable[[Objective, np.random.Generator], None]] = {
 }
 
 
-def reduce_frames(cost: Cost, solutions: Sequence[list[int]]) -> list[list[int]]:
+def reduce_frames(cost: SegmentCost, solutions: Sequence[list[int]]) -> list[list[int]]:
     """Dimensionality reduction. `solutions[k − 1]` holds a solver's boundaries for k frames.
 
     From the most frames down, each solution sheds its least useful split again and again, and
@@ -122,7 +122,9 @@ def reduce_frames(cost: Cost, solutions: Sequence[list[int]]) -> list[list[int]]
     return stored
 
 
-def merge_frames(costs: Sequence[Cost], own: Sequence[list[int]], limit: float) -> list[list[int]]:
+def merge_frames(
+    costs: Sequence[SegmentCost], own: Sequence[list[int]], limit: float
+) -> list[list[int]]:
     """Frame merging: snap neighbouring splits of different actions to one step.
 
     Each merge saves the explanation one frame. The cheapest goes first, for as long as it adds
@@ -137,7 +139,7 @@ def merge_frames(costs: Sequence[Cost], own: Sequence[list[int]], limit: float) 
 
 
 def _merges(
-    costs: Sequence[Cost], own: Sequence[list[int]]
+    costs: Sequence[SegmentCost], own: Sequence[list[int]]
 ) -> Iterator[tuple[float, tuple[int, int], int]]:
     """(added loss, the two splits, the best step for both) for each pair that can merge."""
     union = sorted({split for splits in own for split in splits})

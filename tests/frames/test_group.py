@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from ces.core.segment_cost import Cost
+from ces.core.segment_cost import SegmentCost
 from ces.core.settings import Settings
 from ces.core.variables import Variable
 from ces.frames import group, segment, squared_error
@@ -104,7 +104,7 @@ def test_merging_joins_near_splits_within_its_limit():
 
 @given(values, st.tuples(splits, splits, splits), st.floats(0, 5))
 def test_each_merge_saves_a_frame_for_less_than_the_limit(series, own, limit):
-    merged = merge_frames([Cost(column[:, None]) for column in series.T], own, limit)
+    merged = merge_frames([SegmentCost(column[:, None]) for column in series.T], own, limit)
     saved = len(set().union(*own)) - len(set().union(*merged))
     before, after = (sum(map(squared_error, series.T, each)) for each in (own, merged))
     assert after <= before + saved * limit + 1e-9
@@ -116,14 +116,14 @@ def test_each_merge_saves_a_frame_for_less_than_the_limit(series, own, limit):
 def test_reduction_never_raises_a_stored_loss(series, data):
     inner = [data.draw(st.sets(st.integers(1, 29), min_size=k, max_size=k)) for k in range(6)]
     stored = [[0, *sorted(steps), 30] for steps in inner]
-    for before, after in zip(stored, reduce_frames(Cost(series), stored), strict=True):
+    for before, after in zip(stored, reduce_frames(SegmentCost(series), stored), strict=True):
         assert len(after) == len(before)
         assert squared_error(series, after) <= squared_error(series, before) + 1e-9
 
 
 def test_reduction_hands_a_good_split_down():
     stored = [[0, 60], [0, 5, 60], [0, 20, 47, 60]]
-    assert reduce_frames(Cost(jumps(20, 40)[:, :1]), stored)[1] == [0, 20, 60]
+    assert reduce_frames(SegmentCost(jumps(20, 40)[:, :1]), stored)[1] == [0, 20, 60]
 
 
 def test_the_frame_seed_and_reduction_reach_the_solver():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import ces
-from ces.core.segment_cost import SHORTEST_RAMP, Cost
+from ces.core.segment_cost import SHORTEST_RAMP, SegmentCost
 from ces.frames import SOLVERS, fit, squared_error
 from ces.frames.exact import exact_frames
 from ces.thesis.time_frames import Objective
@@ -65,7 +65,7 @@ def test_exact_with_ramps_equals_brute_force(noise, penalty, most):
     prices = np.array([price, np.inf])
     found = exact_frames(series, penalty, most, prices)
     assert loss(found) == pytest.approx(min(map(loss, every_split(12, most))), abs=1e-8)
-    from_sums = Cost(series, prices).total(found) + penalty * (len(found) - 1)
+    from_sums = SegmentCost(series, prices).total(found) + penalty * (len(found) - 1)
     assert from_sums == pytest.approx(loss(found), abs=1e-8)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ces.core.variables import names_of
-from ces.explainers.influence.contrast import Outcomes, directions, verdicts
+from ces.explainers.influence.contrast import ActionAndFoil, directions, verdicts
 from ces.explainers.influence.graph import Chain
 from ces.explainers.influence.model import MIN_SAMPLES, InfluenceModel
 
@@ -17,7 +17,7 @@ def answer(
     state: np.ndarray,
     plans: np.ndarray,
     horizon: int,
-    real: Outcomes | None,
+    real: ActionAndFoil | None,
     heading: dict[str, Any],
 ) -> dict[str, Any]:
     """`plans` (2, steps, actions) start with the action taken in `state`, and with the foil."""
@@ -89,7 +89,7 @@ def _explanation(model: InfluenceModel, plan: np.ndarray, chain: Chain) -> dict[
     }
 
 
-def _notes(model: InfluenceModel, real: Outcomes | None, steps: int) -> list[str]:
+def _notes(model: InfluenceModel, real: ActionAndFoil | None, steps: int) -> list[str]:
     notes = []
     if model.scarce:
         counts = ", ".join(f"{name} ({count})" for name, count in model.scarce.items())

@@ -19,7 +19,7 @@ from ces.sampling.subject import Subject
 _SIDES = ("action", "foil")
 
 
-class Outcomes(NamedTuple):
+class ActionAndFoil(NamedTuple):
     """Row 0 follows the action that was taken, and row 1 the foil."""
 
     states: np.ndarray
@@ -40,7 +40,7 @@ def contrast_plans(episode: Episode, step: int, foil: np.ndarray, horizon: int) 
 
 def simulate(
     adapter: Adapter, access: Access, episode: Episode, step: int, plans: np.ndarray
-) -> Outcomes:
+) -> ActionAndFoil:
     """The comparison also stops before a recorded action that the foil has made illegal."""
     steps, illegal = plans.shape[1], []
 
@@ -57,7 +57,7 @@ def simulate(
     branches = access.branch(episode, np.full(2, step), steps, follow)
     stop = min([*branches.lengths, *illegal])
     first, second = ((branches.lengths == stop) & (stop < steps)).tolist()
-    return Outcomes(branches.states[:, : stop + 1], (first, second))
+    return ActionAndFoil(branches.states[:, : stop + 1], (first, second))
 
 
 def directions(model: InfluenceModel, pair: np.ndarray) -> np.ndarray:

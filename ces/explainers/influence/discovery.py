@@ -28,7 +28,7 @@ _LEAST_RISE = 0.05
 _EXACT = 1e-9  # of the child's variance: an error below this is rounding
 
 
-class Trials(NamedTuple):
+class Interventions(NamedTuple):
     starts: np.ndarray
     """(probes, columns)."""
     ends: np.ndarray
@@ -57,7 +57,7 @@ def discover(
 
 
 def graph_from_trials(
-    trials: Trials,
+    trials: Interventions,
     variables: tuple[Variable, ...],
     data: Transitions,
     choices: Choices,
@@ -104,7 +104,7 @@ def swap_trials(
     data: Transitions,
     choices: Choices,
     rng: np.random.Generator,
-) -> Trials:
+) -> Interventions:
     """Try each choice from states in `data`, as they are and with each variable swapped.
 
     The hidden state and the noise are those of a few of the episode's `length` steps.
@@ -128,7 +128,7 @@ def swap_trials(
                 batch, plan_of = np.concatenate(probes[rows]), np.repeat(rows, 1 + count)
                 end = rollout(int(anchor), batch, plans, plan_of)
                 ends[choice, rows] = end.states.reshape(probes[rows].shape)
-    return Trials(starts, ends, legal)
+    return Interventions(starts, ends, legal)
 
 
 def _branch_trials(
@@ -137,7 +137,7 @@ def _branch_trials(
     choices: Choices,
     adapter: Adapter,
     rng: np.random.Generator,
-) -> Trials:
+) -> Interventions:
     """Evenly spaced steps, as far into the episode as a quarter of the budget reaches."""
     steps = np.unique(np.linspace(0, len(episode) - 1, PROBES).astype(int))
     prices = np.cumsum([access.price(step, len(choices), 1) for step in steps.tolist()])
@@ -150,7 +150,7 @@ def _branch_trials(
         actions = choices.actions(tried, rng.random(len(choices.variables)))
         branches = access.branch(episode, np.full(len(tried), step), 1, partial(_play, actions))
         ends[tried, probe] = branches.states[:, 1:]
-    return Trials(starts, ends, legal)
+    return Interventions(starts, ends, legal)
 
 
 def _play(actions: np.ndarray, at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
