@@ -4,7 +4,7 @@ The action takes a background sequence during its frame, while the others replay
 policy resumes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ces.games.overruling import legal
 from ces.games.problem import Problem
 from ces.games.rollouts import run_branches
 
+_ROUNDING = 1e-7  # of the rewards that are added up
 FRAMES_AHEAD = 3
 """By then the policy has undone or outgrown most of what one action did."""
 
@@ -29,6 +30,8 @@ class Replays:
     """(actions, swaps): the recorded rewards from the frame's start, less each replay's."""
     until: int | None
     """The step up to which rewards were added, or None where that is the whole return."""
+    other_outcomes: np.ndarray
+    """(actions, swaps): the outcome where success turned to failure or back, and otherwise ""."""
 
 
 def swap_actions(problem: Problem, frame: int, actions: list[int], until: int) -> np.ndarray:
@@ -61,11 +64,12 @@ def replay_swaps(problem: Problem, count: int, horizon: int) -> list[Replays]:
     def summarise(rows: np.ndarray, branches: Branches) -> tuple[np.ndarray, ...]:
         states = branches.states[np.arange(len(rows))[:, None], offsets[frames[rows]]]
         # One by one, so that the padding of a batch can't change the rounding.
-        return states, branches.rewards.cumsum(axis=1)[:, -1], branches.lengths
+        outcomes = _other_outcomes(problem, starts[frames[rows]], ends[frames[rows]], branches)
+        return states, branches.rewards.cumsum(axis=1)[:, -1], branches.lengths, outcomes
 
     controller = _swapping(problem, frames, actions, swaps)
     batches = run_branches(problem, starts[frames], (ends - starts)[frames], controller, summarise)
-    states, rewards, lengths = (
+    states, rewards, lengths, outcomes = (
         np.concatenate(part).reshape(*shape, *part[0].shape[1:])
         for part in zip(*batches, strict=True)
     )
@@ -75,9 +79,34 @@ def replay_swaps(problem: Problem, count: int, horizon: int) -> list[Replays]:
             end >= len(episode) and lengths[k].max() < end - start
         )
         losses = episode.rewards[start:end].sum() - rewards[k]
+        losses[np.abs(losses) < _ROUNDING * np.abs(episode.rewards[start:end]).sum()] = 0
+        until = None if whole else end
         found.append(
-            Replays(stops[k], states[k, :, :, : len(stops[k])], losses, None if whole else end)
+            Replays(stops[k], states[k, :, :, : len(stops[k])], losses, until, outcomes[k])
         )
+    return found
+
+
+def _other_outcomes(
+    problem: Problem, starts: np.ndarray, ends: np.ndarray, branches: Branches
+) -> np.ndarray:
+    """(n,): see `Replays`. A branch that was stopped short of the time limit has no outcome."""
+    episode, found = problem.episode, np.full(len(starts), "", object)
+    if (success := problem.adapter.outcome(episode)[1]) is None:
+        return found
+    for row, (start, length) in enumerate(zip(starts, branches.lengths, strict=True)):
+        over = start + length < ends[row]
+        if over or ends[row] == problem.time_limit:
+            spliced = replace(
+                episode,
+                states=np.concatenate([episode.states[:start], branches.states[row, : length + 1]]),
+                actions=np.resize(episode.actions, (start + length, episode.actions.shape[1])),
+                rewards=np.concatenate([episode.rewards[:start], branches.rewards[row, :length]]),
+                terminated=over
+                and not (branches.truncated is not None and branches.truncated[row]),
+            )
+            outcome, own = problem.adapter.outcome(spliced)
+            found[row] = "" if own == success else outcome
     return found
 
 

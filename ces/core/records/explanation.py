@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from ces.core.records.coverage import Level, Omission, Spending
 from ces.core.records.diagnosis import Diagnosis
 from ces.core.records.opened import Opened
+from ces.core.records.parts import Part
 from ces.core.records.record import Record, with_checksum
 from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, require_fit
 from ces.core.variables import Variable
 
-FORMAT = 2
+FORMAT = 3
 WEAK_STRENGTH = 0.05
 WEAK_CONFIDENCE = 0.6
 BAD_REPLAY = 0.5
@@ -87,6 +89,13 @@ class ReturnEffect(Record):
     swaps: int
     until: int | None = None
     """The step up to which rewards were compared, or None where that is the whole return."""
+    other_outcomes: dict[str, int] = {}
+    """Outcome -> how many swaps failed where the episode succeeded, or the reverse."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return self.low > 0 or self.high < 0
 
 
 class Conduct(Record):
@@ -127,6 +136,12 @@ class Frame(Record):
     @property
     def replays_badly(self) -> bool:
         return self.replay_error is not None and self.replay_error > BAD_REPLAY
+
+    def causes_of(self, action: str) -> list[Edge]:
+        """The edges into the action, the strongest first."""
+        found = [edge for edge in self.edges if edge.target == action]
+        found.sort(key=lambda edge: self.causes[action].index(edge.source))
+        return sorted(found, key=lambda edge: -(edge.strength or 0))
 
 
 @dataclass(frozen=True)
@@ -178,6 +193,8 @@ class Explanation(Record):
     spread: dict[str, float]
     """Each variable's standard deviation in the background."""
     frames: list[Frame] = Field(min_length=1)
+    parts: list[Part] = []
+    """The frames joined for telling. Older formats and the thesis preset have none."""
     diagnosis: Diagnosis | None = None
     """Without habits. None where it was not examined."""
     trajectory: Trajectory
@@ -197,6 +214,7 @@ class Explanation(Record):
         found = self.diagnosis
         takeovers = filter(None, (found.rescue, found.last_chance) if found else ())
         steps = {step for takeover in takeovers for step in (takeover.start, takeover.stop)}
+        steps |= {part.start for part in self.parts}
         return sorted({*self.boundaries, *(s for s in steps if s <= len(self.trajectory.actions))})
 
     def variable(self, name: str) -> Variable:
@@ -204,6 +222,36 @@ class Explanation(Record):
 
     def state_at(self, name: str, step: int) -> float:
         return self.trajectory.states[step][self.states.index(name)]
+
+    def words_of(self, name: str) -> Words:
+        return self.words.get(name) or Words()
+
+    def is_category(self, name: str) -> bool:
+        return self.variable(name).kind == "categorical"
+
+    def has_choices(self, action: str) -> bool:
+        """Whether the action has categories or named ranges."""
+        return self.is_category(action) or bool(self.words_of(action).cuts)
+
+    def choices(self, action: str, start: int, stop: int) -> np.ndarray:
+        """(stop − start,): the index of the action's category or named range at each step."""
+        return self.words_of(action).codes(self.series(action, start, stop))
+
+    def series(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """(stop − start,) for an action, and one more for a state if that was recorded."""
+        steps, variable = len(self.trajectory.actions), self.variable(name)
+        stop = steps if stop is None else stop
+        if name in self.actions:
+            column, rows = self.actions.index(name), self.trajectory.actions[start:stop]
+        else:
+            last = min(stop, steps - (not self.final_state))
+            column, rows = self.states.index(name), self.trajectory.states[start : last + 1]
+        values = np.array([row[column] for row in rows])
+        return variable.difference(values, 0) if variable.kind == "angle" else values
+
+    def frames_in(self, start: int, stop: int) -> list[Frame]:
+        """The frames that lie at least partly in these steps."""
+        return [frame for frame in self.frames if frame.start < stop and start < frame.stop]
 
     def describe(self, name: str, value: float) -> str:
         """A value of the named variable, as a label or at a precision that suits its spread."""
@@ -245,11 +293,27 @@ class Explanation(Record):
             values += [pair for row in rows for pair in zip(group, row, strict=True)]
         for frame in self.frames:
             values += self._check_frame(frame)
+        for part in self.parts:
+            self._check_part(part)
         labels = {v.name: range(v.width) for v in self.variables if v.kind == "categorical"}
         for name, value in values:
             if name in labels and value not in labels[name]:
                 raise ValueError(f"{name} has no category {value}")
         return self
+
+    def _check_part(self, part: Part) -> None:
+        _require(
+            self.boundaries[0] <= part.start < part.stop <= self.boundaries[-1]
+            and len(part.beats) != 1
+            and all(deed.action in self.actions for deed in part.deeds)
+            and all(r.state in self.states for deed in part.deeds for r in deed.reasons or ())
+            and all(
+                deed.choice is None
+                or deed.choice in self.choices(deed.action, part.start, part.stop)
+                for deed in part.deeds
+            ),
+            f"the part at step {part.start} tells of steps, variables or choices that don't occur",
+        )
 
     def _check_frame(self, frame: Frame) -> list[tuple[str, float]]:
         """Check one frame's names and steps, and return the values that it quotes."""

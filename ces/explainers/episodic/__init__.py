@@ -19,6 +19,7 @@ from ces.explainers.episodic.backward import evaluate_backward
 from ces.explainers.episodic.edges import FrameEdges, graph_of
 from ces.explainers.episodic.forward import explain_forward
 from ces.explainers.episodic.plan import Part, make_plan
+from ces.explainers.episodic.reasons import explain_parts
 from ces.explainers.episodic.screening import needs_screening
 from ces.games.problem import Problem, budget_for, sharing_games
 from ces.games.swaps import replay_swaps
@@ -90,6 +91,10 @@ def solve(
         trajectory=trajectory,
         final_state=episode.final_state,
     )
+    if problem.settings.directions:
+        with threadpool_limits(1, "blas"):
+            parts = explain_parts(problem, explanation)
+        explanation = explanation.model_copy(update={"parts": parts})
     if not pictured:
         return explanation
     taken = early() if early else take_pictures(problem.world, episode, explanation.landmarks)

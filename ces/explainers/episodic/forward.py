@@ -1,5 +1,6 @@
 """Forward Explanation: what each action did in each frame, and what that brought about."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -95,6 +96,7 @@ def return_effect(replays: Replays, action: int) -> ReturnEffect:
         high=change + reach,
         swaps=len(losses),
         until=replays.until,
+        other_outcomes=Counter(sorted(filter(None, replays.other_outcomes[action]))),
     )
 
 

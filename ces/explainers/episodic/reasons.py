@@ -1,0 +1,146 @@
+"""Why the agent did what it did in each part of the episode, rather than something else.
+
+A trial pairs a step at which a deed was done with a foil, which is a step at which the agent acts
+otherwise. One state takes its value from the foil, and the policy is asked again. The state that
+undoes most of the deed is its reason. No simulator is needed.
+"""
+
+import numpy as np
+
+from ces.core.features import mix
+from ces.core.records.explanation import Explanation
+from ces.core.records.parts import MOST, Deed, Part, Reason
+from ces.core.seeds import generator
+from ces.frames.parts import find_parts, steps_of
+from ces.games.problem import Problem
+
+_MOST_TRIALS, _MOST_STATES = 192, 12
+_LEAST_GAIN = 0.12  # of a second reason
+_ONE_SIDED = 0.85  # of the trials that undo the deed
+
+
+def explain_parts(problem: Problem, explanation: Explanation) -> list[Part]:
+    """The explanation's parts, with the reasons of their deeds."""
+    parts = []
+    for part in find_parts(explanation):
+        deeds = [
+            deed.model_copy(update={"reasons": _reasons(problem, explanation, part, deed)})
+            for deed in part.deeds
+        ]
+        parts.append(part.model_copy(update={"deeds": deeds}))
+    return parts
+
+
+def _reasons(problem: Problem, of: Explanation, part: Part, deed: Deed) -> list[Reason] | None:
+    episode, action = problem.episode, of.actions.index(deed.action)
+    steps = _reproduced(problem, of, deed.action, steps_of(of, part, deed))
+    if not len(steps):
+        return None
+    steps, foils, foil_actions = _trials(problem, of, deed, steps)
+    if not len(steps):
+        return []
+    real, taken = episode.states[steps], episode.actions[steps, action]
+    by_choice = deed.kind in ("choice", "route")
+
+    def undone(states: list[int]) -> np.ndarray:
+        """(trials,) from 0 to 1: how far the action goes when these states are the foil's."""
+        keep = ~np.isin(np.arange(len(of.states)), states)
+        answers = problem.policy(mix(episode.state_variables, keep, real, foils))[:, action]
+        if by_choice:
+            return 1.0 * _differ(of, deed.action, answers, taken)
+        return np.clip((answers - taken) / (foil_actions - taken), 0, 1)
+
+    # A state's part lies between what it undoes alone, and what it saves when all the others go.
+    everything, candidates = range(len(of.states)), _candidates(of, part, deed)
+    alone = {state: undone([state]) for state in candidates}
+    saved = {state: 1 - undone([*{*everything} - {state}]) for state in candidates}
+    first = max(candidates, key=lambda state: alone[state].mean() + saved[state].mean())
+    found = {first: alone[first]}
+    if alone[first].mean() < MOST and candidates[1:]:
+        pairs = {state: undone([first, state]) for state in candidates if state != first}
+        second = max(pairs, key=lambda state: pairs[state].mean())
+        if pairs[second].mean() > alone[first].mean() + _LEAST_GAIN:
+            found[second] = pairs[second]
+
+    reasons, credited = [], [*found.values()][-1] > 0.5
+    for state, shares in found.items():
+        variable, other = episode.state_variables[state], foils[credited, state]
+        higher = _side(variable.difference(real[credited, state], other))
+        higher = None if variable.kind == "categorical" else higher
+        instead = None if higher is None else np.median(other)
+        reasons.append(
+            Reason(state=variable.name, share=shares.mean(), higher=higher, instead=instead)
+        )
+    return reasons
+
+
+def _reproduced(problem: Problem, of: Explanation, action: str, steps: np.ndarray) -> np.ndarray:
+    """The steps at which the agent takes the recorded action, if it does so at most of them.
+
+    A log may hold actions that were random, or were another agent's.
+    """
+    if not problem.episode.logged:
+        return steps
+    column = of.actions.index(action)
+    answers = problem.policy(problem.episode.states[steps])[:, column]
+    same = ~_differ(of, action, answers, problem.episode.actions[steps, column], 0.25)
+    return steps[same] if same.mean() > 0.5 else steps[:0]
+
+
+def _trials(
+    problem: Problem, of: Explanation, deed: Deed, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Steps (n,) of the deed, and each one's foil: its states (n, columns) and its action (n,).
+
+    A change sets its highest third against its lowest. Other deeds take foils from any episode.
+    """
+    episode, background, column = problem.episode, problem.background, of.actions.index(deed.action)
+    taken = episode.actions[:, column]
+    if deed.kind == "change":
+        low, high = taken[steps].min() + np.ptp(taken[steps]) * np.array([1, 2]) / 3
+        steps, lowest = steps[taken[steps] >= high], steps[taken[steps] <= low]
+        pool, actions = episode.states[lowest], taken[lowest]
+    else:
+        pool = np.vstack([episode.states[:-1], background.pool_states])
+        actions = np.concatenate([taken, background.pool_actions[:, column]])
+    rng = generator("reasons", episode.seed, int(steps[0]), deed.action, deed.kind)
+    trials = []
+    for step in np.resize(rng.permutation(steps), min(_MOST_TRIALS, 4 * len(background))):
+        if deed.kind == "change":
+            others = np.flatnonzero(actions < taken[step])
+        else:
+            others = np.flatnonzero(_differ(of, deed.action, actions, taken[step]))
+        trials += [(step, rng.choice(others))] if len(others) else []
+    paired, foils = np.array(trials, int).reshape(-1, 2).T
+    return paired, pool[foils], actions[foils]
+
+
+def _differ(
+    of: Explanation, action: str, first: np.ndarray, second: np.ndarray, reach: float = 0.75
+) -> np.ndarray:
+    """Whether the actions are different choices, or over `reach` standard deviations apart."""
+    if of.has_choices(action):
+        return of.words_of(action).codes(first) != of.words_of(action).codes(second)
+    return np.abs(first - second) > reach * of.spread[action] + 1e-6 * np.abs(second)
+
+
+def _candidates(of: Explanation, part: Part, deed: Deed) -> list[int]:
+    """Every state, or of many, the action's weightiest causes in the part's frames.
+
+    Where a route leads is explained by the states that stay the same along it.
+    """
+    weights = dict.fromkeys(of.states, 0.0)
+    for frame in of.frames_in(part.start, part.stop):
+        for edge in frame.causes_of(deed.action):
+            weights[edge.source] += (frame.stop - frame.start) * max(edge.strength or 0, 0.01)
+    names = sorted(of.states, key=lambda state: -weights[state])
+    if deed.kind == "route":
+        seen = {name: of.series(name)[part.start : part.stop] for name in names}
+        names = [name for name in names if not np.ptp(seen[name])] or names
+    return [of.states.index(name) for name in names[:_MOST_STATES]]
+
+
+def _side(gaps: np.ndarray) -> bool | None:
+    """Whether nearly all the gaps are positive, or None if they lie on both sides."""
+    above, below = (gaps > 0).sum(), (gaps < 0).sum()
+    return bool(above > below) if max(above, below) > _ONE_SIDED * (above + below) else None
