@@ -24,7 +24,7 @@ from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings, resolve_settings
 from ces.core.variables import names_of
-from ces.envs import EnvSource, Groups, Names
+from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable
@@ -62,6 +62,7 @@ def audit(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    success: Success | None = None,
     words: GivenWords | None = None,
 ) -> Audit:
     """``print`` the result to read it, read its `passed`, or pass it to `ces.compare`.
@@ -95,11 +96,15 @@ def audit(
         source: Source
         if log is None:
             source = PlayedEpisodes(
-                open_subject(agent, env, env_kwargs, set_state, names, groups=groups)
+                open_subject(
+                    agent, env, env_kwargs, set_state, names, groups=groups, success=success
+                )
             )
         elif env is None and set_state is None:
             given = as_agent(agent), None, env_kwargs, None, names
-            opening = partial(open_logged, *given, groups=groups, settings=settings)
+            opening = partial(
+                open_logged, *given, groups=groups, success=success, settings=settings
+            )
             source = LoggedEpisodes(require_auditable(log, seeds), opening)
         else:
             raise InputError("an audit takes its episodes from an env or from a log; pass only one")

@@ -6,12 +6,13 @@ from typing import Any
 from ces.api.results import Explanation, presented
 from ces.core.episode import Episode
 from ces.core.settings import Settings, resolve_settings
-from ces.envs import EnvSource, Groups, Names
+from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable, solve
 from ces.frames.actions import check_boundaries
 from ces.games.problem import budget_for, build_problem
+from ces.sampling.judging import rejudged
 from ces.sampling.logged import open_logged
 from ces.sampling.recording import check_decisions, record_episode
 from ces.sampling.subject import open_subject
@@ -35,6 +36,7 @@ def explain(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    success: Success | None = None,
     words: GivenWords | None = None,
     pictures: bool = True,
 ) -> Explanation:
@@ -60,6 +62,8 @@ def explain(
             observation)``. It adds the states among each state's parents.
         names: Names for the states, optionally followed by those of the actions.
         groups: Observation columns that are one variable, as in ``{"lidar": range(14, 24)}``.
+        success: ``success(observation, reward, terminated, info)``, asked at an episode's last
+            step. By default that step's ``info["is_success"]``, and then a built-in env's own rule.
         words: Plain words for states and actions, or a file of them; see docs/reading.md.
         pictures: Whether to render the episode, for the comic strip and the page.
     """
@@ -75,10 +79,16 @@ def explain(
     given = agent, env, env_kwargs, set_state, names
     if from_log := others is not None or (isinstance(episode, Episode) and episode.logged):
         subject, episode, pool, omitted, namesake = open_logged(
-            *given, groups=groups, episode=episode, others=others, settings=settings
+            *given,
+            groups=groups,
+            success=success,
+            episode=episode,
+            others=others,
+            settings=settings,
         )
     else:
-        subject = open_subject(*given, groups=groups, episode=episode)
+        subject = open_subject(*given, groups=groups, success=success, episode=episode)
+        episode = None if episode is None else rejudged(subject, episode)
         pool, omitted, namesake = None, [], subject.world.env
     require_solvable(subject, settings)
     variables = subject.adapter.states + subject.adapter.actions
@@ -109,8 +119,9 @@ def record(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    success: Success | None = None,
 ) -> Episode:
     """Play one episode, to be stored with `ces.save` or explained with ``episode=``."""
-    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups)
+    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups, success=success)
     subject.announce(times=0)
     return record_episode(subject, seed)

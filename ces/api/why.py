@@ -15,7 +15,7 @@ from ces.agents.policy import Policy
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.engines import open_access
-from ces.envs import EnvSource, Groups, Names
+from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
 from ces.explainers.influence.answer import answer
 from ces.explainers.influence.choices import Choices
@@ -82,6 +82,7 @@ def why(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    success: Success | None = None,
 ) -> Answer:
     """Why the agent acted as it did at one step, and why not otherwise. ``print`` the result.
 
@@ -101,11 +102,12 @@ def why(
             ``set_state(env.unwrapped, observation)``.
         names: Names for the states, optionally followed by those of the actions.
         groups: Observation columns that are one variable, such as ``{"lidar": range(14, 24)}``.
+        success: Judges an episode by its last step, as for `ces.explain`.
     """
     require_regressor(regressor)
     _require_count("horizon", horizon, 1, MAX_HORIZON)
     _require_count("transitions", transitions, 1, MAX_TRANSITIONS)
-    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups)
+    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups, success=success)
     subject.announce(times=0)
     world, policy = subject.world, subject.policy
     episode = record_episode(subject, seed)

@@ -43,7 +43,8 @@ class PlayedEpisodes:
     def is_cacheable(self) -> bool:
         """Whether a hash covers all that decides the results: no code of the user's runs."""
         subject = self.subject
-        return subject.world.reproducible and isinstance(subject.policy.agent.act, MlpAgent)
+        is_stock = subject.world.reproducible and subject.adapter.success is None
+        return is_stock and isinstance(subject.policy.agent.act, MlpAgent)
 
     def episode(self, seed: int) -> SourcedEpisode:
         return SourcedEpisode(record_episode(self.subject, seed))

@@ -93,6 +93,14 @@ class SubjectOptions:
             help="For an env that CES doesn't know: set_state(env.unwrapped, observation).",
         ),
     ] = None
+    success: Annotated[
+        str | None,
+        Option(
+            metavar="MODULE:FUNCTION",
+            help="Judges an episode by its last step: success(observation, reward, terminated, "
+            'info). Default: info["is_success"], and then a built-in env\'s own rule.',
+        ),
+    ] = None
     names: Annotated[
         str | None, Option(metavar="A,B", help="Names for the states, and then for the actions.")
     ] = None
@@ -119,6 +127,7 @@ class SubjectOptions:
             "env": parse_env(self.env),
             "agent": agent and parse_agent(agent, self.trust_pickle, self.statistics),
             "names": [name.strip() for name in self.names.split(",")] if self.names else None,
+            **({"success": import_object(self.success)} if self.success else {}),
         }
 
 
@@ -156,6 +165,12 @@ class LogOptions:
     actions: Annotated[
         str | None,
         Option(metavar="A,B", help="The log's columns of actions, in the agent's order."),
+    ] = None
+    log_episodes: Annotated[
+        str | None,
+        Option(
+            metavar="A,B", help="The log's columns that tell episodes, or streams of them, apart."
+        ),
     ] = None
 
     def parse(self) -> "list[Episode] | None":

@@ -37,6 +37,12 @@ class Episode:
     """False when the log doesn't give the seed. `seed` then only tells its episodes apart."""
     final_state: bool = True
     """False when the log lacks the last state, whose row then repeats the one before."""
+    success: bool | None = None
+    """What ``success=`` or else ``info["is_success"]`` said at the last step, if either did."""
+    unfinished: bool = False
+    """True for a replayed log that stops before its env would. It is not stored."""
+    observation_shapes: dict[str, Any] | None = None
+    """For a log of Dict observations: each key's shape, or its own dict."""
 
     def __len__(self) -> int:
         return len(self.actions)

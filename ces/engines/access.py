@@ -38,6 +38,8 @@ class Branches(NamedTuple):
     """(n,): the steps that each branch took."""
     truncated: np.ndarray | None = None
     """(n,): True where the env itself cut the branch short. None for an engine that never does."""
+    successes: np.ndarray | None = None
+    """(n,): each `Episode.success`, where the episode ended. None for an engine with no info."""
 
 
 class Setter(Protocol):
@@ -172,7 +174,7 @@ def _by_start(
     count, longest = len(starts), int(steps.max())
     states = np.empty((count, longest + 1, episode.states.shape[1]))
     rewards, lengths = np.zeros((count, longest)), np.zeros(count, int)
-    truncated = np.zeros(count, bool)
+    truncated, successes = np.zeros(count, bool), np.full(count, None)
     for start, length in np.unique(np.column_stack([starts, steps]), axis=0).tolist():
         own = np.flatnonzero((starts == start) & (steps == length))
         draws = None if noise is None else noise[own]
@@ -182,4 +184,6 @@ def _by_start(
         states[own] = part.states[:, np.minimum(np.arange(longest + 1), length)]
         rewards[own, :length], lengths[own] = part.rewards, part.lengths
         truncated[own] = False if part.truncated is None else part.truncated
-    return Branches(states, rewards, lengths, truncated)
+        successes[own] = part.successes
+    judged = None if part.successes is None else successes
+    return Branches(states, rewards, lengths, truncated, judged)

@@ -1,11 +1,12 @@
 """Branch from a recorded step of any seeded env, by a copy, a replay or a set state.
 
-No way of bringing an env to that step is used until it has reproduced the episode exactly.
+No way of bringing an env to that step is used until it has reproduced the episode exactly, and in
+an env with code of the user's also some detours from it.
 """
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -18,9 +19,11 @@ from ces.core.errors import InputError
 from ces.core.hashing import content_hash
 from ces.engines.access import Branches, Controller
 from ces.engines.check import StepCheck, compare, describe_miss
-from ces.engines.stepping import Envs, Stepper, step_all, step_env
+from ces.engines.detours import Stretch, follow, take_detours
+from ces.engines.stepping import Envs, Stepper, at_step, step_all, step_env
 from ces.envs.adapter import Adapter
 from ces.envs.noise import global_noise, redraw_global_noise, redraw_noise, write_noise
+from ces.envs.outside import OutsideState
 from ces.envs.probing import PROBE_SEED
 from ces.envs.snapshot import Snapshot
 from ces.envs.world import World, active_layers
@@ -59,6 +62,10 @@ class Playback(NamedTuple):
     def digest(self) -> str:
         return content_hash(self.states, self.rewards)
 
+    def stretch(self, episode: Episode, start: int, steps: int) -> Stretch:
+        own = slice(start, start + steps)
+        return Stretch(start, episode.actions[own], self.states[1:][own], self.rewards[own])
+
 
 class Copies:
     """Copies of a snapshot, which is taken on the way from the nearest earlier one."""
@@ -88,7 +95,7 @@ class Copies:
             step_env(env, self._actions[t], t)
         if len(self._recent) == _KEPT_SNAPSHOTS:
             del self._recent[next(iter(self._recent))]
-        self._recent[start] = Snapshot(env, self._adapter.constants)
+        self._recent[start] = Snapshot(env, self._adapter.constants, like=known[nearest])
         return self._recent[start]
 
 
@@ -136,7 +143,9 @@ class Injections:
 class _BranchEnvs(Envs):
     def __init__(self, world: World, episode: Episode, settable: bool) -> None:
         super().__init__(world.adapter)
-        self.starts, self.playback = _find_starts(world, episode, settable=settable)
+        self.last_step = (world.time_limit or np.inf) - 1
+        self._outside = OutsideState(world.env)
+        self.starts, self.playback = _find_starts(world, episode, self._outside, settable=settable)
         self.signature = type(self.starts), self.starts.width, self.playback.digest
         """Equal in two processes only if their branches come out the same."""
 
@@ -147,6 +156,23 @@ class _BranchEnvs(Envs):
                 redraw_noise(env, draw)
                 if self.playback.draws_globally:  # such envs run one at a time
                     redraw_global_noise(draw)
+
+    def step(self, indices: Sequence[int], actions: np.ndarray, step: int) -> Any:
+        """Also refuse a step that touches what no trial did, and what the envs may share."""
+        watched = self._outside.mentions_random and not self.playback.draws_globally
+        before = global_noise() if watched else None
+        answer = super().step(indices, actions, step)
+        if watched and global_noise() != before:
+            raise InputError(
+                f"the env drew from the global np.random or random {at_step(step, None)}, off the "
+                "agent's path, so the seed doesn't fix what happens there; draw from env.np_random"
+            )
+        if self.starts.width > 1 and (changed := self._outside.changed()):
+            raise InputError(
+                f"the env changed {changed[0]} {at_step(step, None)}, off the agent's path. All "
+                "its copies share that, so keep it on the instance instead, and set it in reset"
+            )
+        return answer
 
 
 class Replayer:
@@ -165,7 +191,7 @@ class Replayer:
         """Run `count` branches from one step, in lockstep as far as their envs allow."""
         states = np.tile(self.episode.states[start].astype(float), (count, steps + 1, 1))
         rewards, lengths = np.zeros((count, steps)), np.zeros(count, int)
-        truncated = np.zeros(count, bool)
+        truncated, successes = np.zeros(count, bool), np.full(count, None)
         for wave in np.array_split(np.arange(count), -(-count // self.starts.width)):
             draws = [None] * len(wave) if noise is None else noise[wave].tolist()
             self._stepper.open(draws, start, seconds=self._seconds(start, len(wave), steps))
@@ -175,11 +201,13 @@ class Replayer:
                 step = self._stepper.step(rows - wave[0], np.asarray(actions), start + t)
                 states[rows, t + 1], rewards[rows, t] = step.states, step.rewards
                 lengths[rows], truncated[rows] = t + 1, step.truncated & ~step.terminated
+                judged = np.not_equal(step.successes, None)
+                successes[rows[judged]] = step.successes[judged]
                 ended = step.terminated | step.truncated
                 states[rows[ended], t + 2 :] = step.states[ended, None]
                 if not len(rows := rows[~ended]):
                     break
-        return Branches(states, rewards, lengths, truncated)
+        return Branches(states, rewards, lengths, truncated, successes)
 
     def _seconds(self, start: int, count: int, steps: int) -> float:
         """Estimate the time of a wave of branches, or give 0 if workers would only slow it."""
@@ -202,7 +230,9 @@ def inject(world: World, episode: Episode, start: int, state: np.ndarray) -> Non
     write_noise(core, episode.noise[start])
 
 
-def _find_starts(world: World, episode: Episode, *, settable: bool) -> tuple[Starts, Playback]:
+def _find_starts(
+    world: World, episode: Episode, outside: OutsideState, *, settable: bool
+) -> tuple[Starts, Playback]:
     """Find the cheapest way that is exact. Failing all, a `settable` env's state is set."""
     env = active_layers(world.instance())[0]
     playback, snapshots = _play_back(world, env, episode)
@@ -214,12 +244,17 @@ def _find_starts(world: World, episode: Episode, *, settable: bool) -> tuple[Sta
         first = StepCheck(*(part[[off.argmax()]] for part in replay))
         fault = describe_miss(first, episode, Adapter.replay_tolerance)
     else:
+        detours = [] if world.reproducible else take_detours(world, episode, _stride(episode))
+        if any(detour.draws_globally for detour in detours):
+            playback = playback._replace(draws_globally=True)
         # Start another episode here, which exposes a copy that shares state with this instance.
         world.reset(env, PROBE_SEED + (episode.seed == PROBE_SEED))
-        if snapshots and _copies_hold(world.adapter, episode, playback, snapshots):
+        outside.forget_changed()
+        together = not outside.has_empty_container
+        if together and snapshots and _copies_hold(world, episode, playback, snapshots, detours):
             return Copies(world.adapter, episode, snapshots), playback
-        for replays in _replays(world, episode):
-            if _replays_hold(world.adapter, episode, playback, replays):
+        for replays in _replays(world, episode, together=together):
+            if _replays_hold(world, episode, playback, replays, detours):
                 return replays, playback
         fault = "the episode comes out differently each time that it is replayed"
     if settable:
@@ -231,10 +266,10 @@ def _find_starts(world: World, episode: Episode, *, settable: bool) -> tuple[Sta
     )
 
 
-def _replays(world: World, episode: Episode) -> Iterator[Replays]:
+def _replays(world: World, episode: Episode, *, together: bool) -> Iterator[Replays]:
     """The ways to replay, cheapest first."""
     # A user's instance is copied only if its class says how, as Box2D's and MuJoCo's do.
-    if world.remade or hasattr(type(world.env.unwrapped), "__setstate__"):
+    if together and (world.remade or hasattr(type(world.env.unwrapped), "__setstate__")):
         if world.is_bare and world.adapter.fast_forward_speed > 1:
             yield Replays(
                 world, episode, world.make, _NEW_INSTANCES, world.adapter.fast_forward_speed
@@ -259,7 +294,7 @@ def _play_back(
     for t in range(len(episode)):
         if t == len(snapshots) * stride:  # after one failure, this never holds again
             with suppress(Exception):  # pickling can raise anything
-                snapshots[t] = Snapshot(env, adapter.constants)
+                snapshots[t] = Snapshot(env, adapter.constants, like=snapshots.get(0), insist=True)
         began = time.process_time()
         step = step_all(adapter, [env], episode.actions[[t]], t)
         seconds += time.process_time() - began
@@ -273,40 +308,34 @@ def _play_back(
 
 
 def _copies_hold(
-    adapter: Adapter, episode: Episode, playback: Playback, snapshots: dict[int, Snapshot]
+    world: World,
+    episode: Episode,
+    playback: Playback,
+    snapshots: dict[int, Snapshot],
+    detours: list[Stretch],
 ) -> bool:
-    """Each copy plays up to the next one's start, and so every step is covered."""
-    starts = np.array(list(snapshots))
+    """Copies take the detours. Then others play from start to start, which covers every step."""
+    path = [playback.stretch(episode, start, _stride(episode)) for start in snapshots]
+    world.counter.add(sum(len(detour.rewards) for detour in detours))
     try:
-        envs = [snapshot.spawn() for snapshot in snapshots.values()]
-        return _follow(adapter, episode, playback, envs, starts, _stride(episode))
+        return all(
+            follow(world.adapter, [snapshots[own.start].spawn() for own in stretches], stretches)
+            for stretches in (detours, path)
+        )
     except Exception:  # a copy that is not whole can raise anything
         return False
 
 
-def _replays_hold(adapter: Adapter, episode: Episode, playback: Playback, replays: Replays) -> bool:
-    """One env plays the whole episode and, where they may run side by side, another half of it."""
-    starts = np.array([0, len(episode) // 2][: replays.width])
+def _replays_hold(
+    world: World, episode: Episode, playback: Playback, replays: Replays, detours: list[Stretch]
+) -> bool:
+    """One env plays the whole episode. Where they may run side by side, others run beside it."""
+    stretches = [playback.stretch(episode, 0, len(episode))]
+    if replays.width > 1:
+        stretches += [playback.stretch(episode, len(episode) // 2, len(episode)), *detours]
+        world.counter.add(sum(detour.start + len(detour.rewards) for detour in detours))
     try:
-        envs = [replays.open(start, 1)[0] for start in starts]
-        return _follow(adapter, episode, playback, envs, starts, len(episode))
+        envs = [replays.open(stretch.start, 1)[0] for stretch in stretches]
+        return follow(world.adapter, envs, stretches)
     except Exception:  # copying a user's instance can raise anything
         return False
-
-
-def _follow(
-    adapter: Adapter,
-    episode: Episode,
-    playback: Playback,
-    envs: list[gym.Env],
-    starts: np.ndarray,
-    steps: int,
-) -> bool:
-    """Whether envs at those rising steps, run side by side, keep to the playback to the bit."""
-    for t in range(steps):
-        now = starts[starts + t < len(episode)] + t
-        step = step_all(adapter, envs[: len(now)], episode.actions[now], t)
-        same_states = np.array_equal(step.states, playback.states[now + 1])
-        if not (same_states and np.array_equal(step.rewards, playback.rewards[now])):
-            return False
-    return True

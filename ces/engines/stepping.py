@@ -9,6 +9,8 @@ import numpy as np
 from ces.core.errors import InputError
 from ces.engines.workers import WorkerPool
 from ces.envs.adapter import Adapter
+from ces.envs.faults import answer_fault, observation_fault, step_error_hint
+from ces.envs.success import judge
 
 
 class Step(NamedTuple):
@@ -18,6 +20,8 @@ class Step(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
+    successes: np.ndarray
+    """True or False where the episode ends here and is judged, and otherwise None."""
 
 
 class Envs:
@@ -27,17 +31,26 @@ class Envs:
         self.adapter, self.envs = adapter, envs
         self.seeds: Sequence[int | None] = [None] * len(envs)
         """For error messages: the seed of each env that plays a whole episode."""
+        self.last_step: float | None = None
+        """The step at which the time limit ends an episode. With None, no ending is judged."""
 
     def step(self, indices: Sequence[int], actions: np.ndarray, step: int) -> Any:
         """Take the actions (n, actions) in the envs with these indices (n,)."""
         pairs = zip(indices, self.adapter.to_env_actions(actions), strict=True)
         outcomes = [step_env(self.envs[i], action, step, self.seeds[i]) for i, action in pairs]
-        observations, *others = zip(*outcomes, strict=True)
+        observations, *others, _ = zip(*outcomes, strict=True)
+        successes = np.full(len(outcomes), None)
+        if self.last_step is not None and step <= self.last_step:
+            for row, (observation, reward, terminated, truncated, info) in enumerate(outcomes):
+                if terminated or truncated or step == self.last_step:
+                    successes[row] = judge(
+                        self.adapter.success, observation, reward, terminated, info
+                    )
         envs = [self.envs[i] for i in indices]
-        return self.read(envs, observations, step, *map(np.array, others))
+        return self.read(envs, observations, step, *map(np.array, others), successes)
 
     def read(self, envs: Sequence[gym.Env], observations: Sequence, step: int, *rest: Any) -> Any:
-        """Make a named tuple of arrays from the observations, the rewards and the two flags."""
+        """Make a named tuple of arrays from the observations, the rewards, flags and successes."""
         return Step(read_finite(self.adapter, envs, observations, step), *rest)
 
 
@@ -78,15 +91,35 @@ class Stepper:
 
 def step_env(
     env: gym.Env, action: Any, step: int, seed: int | None = None
-) -> tuple[Any, float, bool, bool]:
-    """Give the observation, the reward, and whether the episode terminated or was truncated."""
+) -> tuple[Any, float, bool, bool, Any]:
+    """Give what ``env.step`` does, with the reward and the two flags as plain values."""
     try:
-        # The action is copied because some envs edit it.
-        observation, reward, terminated, truncated, _ = env.step(action.copy())
-        return observation, np.asarray(reward, float).item(), bool(terminated), bool(truncated)
+        answer = env.step(action.copy())  # some envs edit the action
     except Exception as error:
-        name = type(error).__name__
-        raise InputError(f"the env raised {name} {at_step(step, seed)}: {error}") from error
+        raise InputError(
+            f"the env raised {type(error).__name__} {at_step(step, seed)}: {error}. "
+            + step_error_hint(env.action_space, action, error)
+        ) from error
+    try:
+        observation, reward, terminated, truncated, info = answer
+        return (
+            observation,
+            np.asarray(reward, float).item(),
+            bool(terminated),
+            bool(truncated),
+            info,
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"{at_step(step, seed)}, {answer_fault(answer)}") from None
+
+
+def require_fit(adapter: Adapter, observations: Sequence[Any], place: str) -> None:
+    """Refuse an observation that departs from its declared space, unless the env is built in."""
+    for observation in () if adapter.base.env_classes else observations:
+        if fault := observation_fault(adapter.observation_space, observation):
+            raise InputError(
+                f"the env's observation {place} does not fit its observation_space: {fault}"
+            )
 
 
 def at_step(step: int, seed: int | None) -> str:
@@ -102,6 +135,7 @@ def read_finite(
     adapter: Adapter, envs: Sequence[gym.Env], observations: Sequence[Any], step: int
 ) -> np.ndarray:
     """Read the states (n, states), and refuse NaN and infinity."""
+    require_fit(adapter, observations, at_step(step, None))
     states = adapter.read_rows(envs, observations)
     if not np.isfinite(states).all():
         name = adapter.states[int(np.isfinite(states).all(axis=0).argmin())].name

@@ -134,7 +134,7 @@ class StockSimulator:
         at_end = None
         try:
             for t, action in enumerate(actions):
-                observation, _, ended, _ = step_env(self._env, action, start + t)
+                observation, _, ended, *_ = step_env(self._env, action, start + t)
                 if ended and at_end is None:
                     at_end = self._read(observation, start + t)
                     if not past_end:

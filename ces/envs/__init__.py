@@ -21,9 +21,10 @@ from ces.envs.mujoco import has_old_columns
 from ces.envs.naming import Names, arranged
 from ces.envs.probing import observes_as_known
 from ces.envs.spaces import space_variables
+from ces.envs.success import Success, require_success
 from ces.envs.world import World, class_path
 
-__all__ = ["ADAPTERS", "EnvSource", "Groups", "Names", "World", "current_id", "open_env"]
+__all__ = ["ADAPTERS", "EnvSource", "Groups", "Names", "Success", "World", "current_id", "open_env"]
 
 EnvSource = str | gym.Env | Callable[..., gym.Env]
 
@@ -38,15 +39,18 @@ def open_env(
     names: Names | None = None,
     groups: Groups | None = None,
     masked: bool = False,
+    success: Success | None = None,
 ) -> World:
     """Open an id, a factory or an instance. An instance is used as it is, and is not copied.
 
     With `masked`, each row of states carries the env's mask of legal actions.
     """
+    require_success(success)
     name, instance, make, kwargs = instantiate(env, dict(env_kwargs or {}))
     plain_kwargs = json.loads(json.dumps(kwargs, default=lambda value: type(value).__name__))
     world = World(name, plain_kwargs, instance, Adapter(instance), make, remade=instance is not env)
     base = _adapt(world) if set_state is None else Custom(instance, set_state)
+    base.success = success
     adapter = arranged(base, names, groups, masked=masked)
     own = names_of(adapter.states + adapter.actions)
     if (count := len(own)) > MAX_VARIABLES:
@@ -77,8 +81,14 @@ def instantiate(
         elif callable(env):
             make = partial(env, **kwargs)
         else:
-            raise InputError(f"env must be an id, a factory or a gymnasium.Env, not {env!r}")
+            raise InputError(f"env must be an id, a factory or an instance, and is {_other(env)}")
         instance = _build(make, env)
+    for name in ("observation_space", "action_space"):
+        if not isinstance(space := getattr(instance, name, None), gym.Space):
+            raise InputError(
+                f"the env's {name} must be one of gymnasium.spaces, and it is "
+                f"{'missing' if space is None else f'a {class_path(type(space))}'}"
+            )
     if instance.render_mode == "human":
         raise InputError("render_mode='human' would draw millions of rollouts; leave it out")
     if isinstance(env, str) and has_old_columns(env):
@@ -98,8 +108,18 @@ def _build(make: Callable[..., gym.Env], source: object) -> gym.Env:
         hint = f" If a package registers it, write MODULE:{name}" if unknown else ""
         raise InputError(f"cannot make the env {name}: {error}{hint}") from error
     if not isinstance(instance, gym.Env):
-        raise InputError(f"the env factory gave a {type(instance).__name__}, not a gymnasium.Env")
+        raise InputError(f"the env factory gave {_other(instance)}")
     return instance
+
+
+def _other(thing: object) -> str:
+    """Say what was given in place of an env, and for the usual ones what to do."""
+    text = f"a {type(thing).__name__}, not a gymnasium.Env"
+    if hasattr(thing, "num_envs"):
+        return f"{text}. That is vectorised; pass what builds one of its envs"
+    if any(base.__module__.startswith("gym.") for base in type(thing).__mro__):
+        return f"{text}. That is from the old gym package; port it, or wrap it with shimmy"
+    return f"{text}; derive its class from that" if hasattr(thing, "step") else text
 
 
 def _given_kwargs(env: gym.Env) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What CES must know of an environment: its variables, and how its state is read and set."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +11,8 @@ from ces.core.episode import Episode
 from ces.core.errors import NoAccess
 from ces.core.records.words import Words
 from ces.core.variables import Variable
-from ces.envs.spaces import Batch, from_values, stack, to_values
+from ces.envs.spaces import Batch, from_values, one_observation, stack, to_values
+from ces.envs.success import Success, judge
 
 
 class Adapter:
@@ -36,7 +38,9 @@ class Adapter:
     """The name of the built-in influence graph that was derived from the env's equations."""
     if_terminated: tuple[str, bool | None] = "ended", None
     if_truncated: tuple[str, bool | None] = "timed out", None
-    """The `outcome` of an episode that ends in each way, where nothing else decides it."""
+    """The `own_outcome` of an episode that ends in each way, where nothing else decides it."""
+    success: Success | None = None
+    """The user's own rule, which overrides the env's."""
     max_frame_length: int | None = None
     """A limit for unstable systems, where a long replay without feedback diverges."""
     defined_past_end: bool = True
@@ -44,7 +48,7 @@ class Adapter:
     replay_tolerance: float = 1e-3
     """How far one replayed step may miss, in standard deviations of the episode's states."""
     judges_states: bool = False
-    """Whether `outcome` needs the states to tell a success from a failure."""
+    """Whether `own_outcome` needs the states to tell a success from a failure."""
     fixed_by_arguments: bool = True
     """Whether all instances that are made with the same arguments are the same env."""
     constants: tuple[str, ...] = ()
@@ -135,6 +139,28 @@ class Adapter:
 
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         """A word or two on how the episode ended, and whether that is a success, if known."""
+        if episode.unfinished:
+            return "was still going when the log stopped", None
+        words, own = self.own_outcome(episode)
+        if episode.success in (None, own):
+            return words, own
+        verdict = "succeeded" if episode.success else "failed"
+        if own is not None:
+            return f"{words} but {verdict}", episode.success
+        return words if (words, verdict) == ("timed out", "failed") else verdict, episode.success
+
+    def judged(self, episode: Episode) -> Episode:
+        """Apply the user's rule to an episode whose last ``info`` is not known."""
+        if self.success is None or episode.unfinished or not episode.final_state:
+            return episode
+        space, last = self.observation_space, self.to_observations(episode.states[-1:])
+        observation = one_observation(space, to_values(space, last)[0])
+        info = {} if episode.success is None else {"is_success": episode.success}
+        step = observation, float(episode.rewards[-1]), episode.terminated, info
+        return replace(episode, success=judge(self.success, *step))
+
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
+        """The `outcome` by a built-in env's own rule. Subclasses override this one."""
         return self.if_terminated if episode.terminated else self.if_truncated
 
 

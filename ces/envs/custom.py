@@ -51,12 +51,12 @@ class WrappedBuiltin(Observed):
     def skip_drawing(self, env: Any) -> None:
         self._inner.skip_drawing(env)
 
-    def outcome(self, episode: Episode) -> tuple[str, bool | None]:
-        words, _ = super().outcome(episode)
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
+        words, _ = super().own_outcome(episode)
         if self._inner.judges_states:
             return words, None
         blank = np.zeros((len(episode.states), len(self._inner.states)))
-        return words, self._inner.outcome(replace(episode, states=blank))[1]
+        return words, self._inner.own_outcome(replace(episode, states=blank))[1]
 
 
 class Custom(Observed):

@@ -103,8 +103,8 @@ class Regrouped(Adapter):
     def draw(self, env: Any) -> np.ndarray:
         return self._base.draw(env)
 
-    def outcome(self, episode: Episode) -> tuple[str, bool | None]:
-        return self._base.outcome(self.ungrouped(episode))
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
+        return self._base.own_outcome(self.ungrouped(episode))
 
     def _mask(self, env: gym.Env) -> np.ndarray:
         if not env.has_wrapper_attr("action_masks"):

@@ -82,13 +82,18 @@ class World:
 
     def reset(self, env: gym.Env, seed: int) -> Any:
         """Start an episode on one of this world's instances, and give the first observation."""
+        self.adapter.renew(env.unwrapped)
         try:
-            self.adapter.renew(env.unwrapped)
-            return env.reset(seed=seed)[0]
+            answer = env.reset(seed=seed)
         except Exception as error:
             raise InputError(
                 f"env.reset(seed={seed}) raised {type(error).__name__}: {error}"
             ) from error
+        if not (isinstance(answer, tuple | list) and len(answer) == 2):
+            raise InputError(
+                f"env.reset(seed={seed}) must give (observation, info), and it gave {answer!r}"
+            )
+        return answer[0]
 
     def recipe(self) -> Callable[[], "World"]:
         """Give a picklable function that rebuilds this world. The caller must check the result."""

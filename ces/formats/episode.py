@@ -12,8 +12,9 @@ from ces.core.features import fits_rows
 from ces.core.variables import Variable
 from ces.formats.files import pack_arrays, read_arrays, write_file
 
-EPISODE_FORMAT = BACKGROUND_FORMAT = 2
-"""Format 2 adds groups, masks and logged episodes. What has none of them is written as format 1."""
+EPISODE_FORMAT, BACKGROUND_FORMAT = 3, 2
+"""Format 2 adds groups, masks and logs, and 3 `_LATEST`. A file has the lowest that holds it."""
+_LATEST = ("success", "observation_shapes")
 _EPISODE_ARRAYS = ("states", "actions", "rewards", "hidden", "noise")
 _BACKGROUND_ARRAYS = ("pool_states", "pool_actions", "last", "rows")
 
@@ -31,6 +32,8 @@ class _EpisodeHeader(_Variables):
     logged: bool = False
     seeded: bool = True
     final_state: bool = True
+    success: bool | None = None
+    observation_shapes: dict[str, Any] | None = None
 
 
 def save_episode(episode: Episode, path: Path) -> None:
@@ -39,6 +42,8 @@ def save_episode(episode: Episode, path: Path) -> None:
     if episode.logged:
         header |= {name: getattr(episode, name) for name in ("logged", "seeded", "final_state")}
     version = 2 if episode.logged or episode.states.shape[1] > len(episode.state_variables) else 1
+    if latest := {key: value for key in _LATEST if (value := getattr(episode, key)) is not None}:
+        header, version = header | latest, 3
     write_file(path, pack_arrays("episode", version, header | _variables(episode), arrays))
 
 

@@ -11,7 +11,7 @@ from ces.agents.policy import take_rows
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.settings import MAX_STEPS
-from ces.engines.stepping import Envs, Stepper, at_step
+from ces.engines.stepping import Envs, Stepper, at_step, require_fit
 from ces.envs.noise import read_noise
 from ces.envs.spaces import Batch, first_observation, stack, to_values
 from ces.envs.world import World
@@ -35,12 +35,13 @@ class _Record(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
+    successes: np.ndarray
 
 
 class _EpisodeEnvs(Envs):
     def __init__(self, world: World) -> None:
         super().__init__(world.adapter)
-        self._world = world
+        self._world, self.last_step = world, (world.time_limit or np.inf) - 1
 
     def open(self, seeds: list[int], alone: bool, detailed: bool) -> _Record:
         world, self.seeds, self._detailed = self._world, seeds, detailed
@@ -50,17 +51,15 @@ class _EpisodeEnvs(Envs):
             for env, seed in zip(self.envs, seeds, strict=True)
         ]
         flags = np.zeros(len(seeds), bool)
-        return self.read(self.envs, observations, 0, np.zeros(len(seeds)), flags, flags)
+        rest = np.zeros(len(seeds)), flags, flags, np.full(len(seeds), None)
+        return self.read(self.envs, observations, 0, *rest)
 
     def read(self, envs: Sequence[gym.Env], observations: Sequence, step: int, *rest: Any) -> Any:
         states = hidden = np.empty((len(envs), 0))
         noise = np.zeros((len(envs), 6), np.uint64)
+        require_fit(self.adapter, observations, at_step(step, self.seeds[0]))
         if self._detailed or self.adapter.masked:
-            try:
-                states = self.adapter.read_rows(envs, observations)
-            except (KeyError, IndexError, TypeError, ValueError) as error:
-                place, name = at_step(step, self.seeds[0]), type(error).__name__
-                raise InputError(f"the env raised {name} {place}: {error}") from error
+            states = self.adapter.read_rows(envs, observations)
         if self._detailed:
             hidden = np.array([self.adapter.read_hidden(env.unwrapped) for env in envs])
             noise = np.array([read_noise(env.unwrapped) for env in envs], np.uint64)
@@ -125,13 +124,9 @@ class Player:
     def _checked(self, record: _Record, seeds: list[int], step: int) -> tuple[Batch, _Record]:
         """Check the observations. Give their batch, and the record with them as numbers."""
         adapter, space = self._adapter, self._adapter.observation_space
-        try:
-            batch = stack(space, record.observations.tolist())
-            values = to_values(space, batch)
-            states = record.states if record.states.size else adapter.to_states(batch)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
-            place = at_step(step, seeds[0])
-            raise InputError(f"the env's observation {place} does not fit {space}") from error
+        batch = stack(space, record.observations.tolist())
+        values = to_values(space, batch)
+        states = record.states if record.states.size else adapter.to_states(batch)
         if not (finite := np.isfinite(values.sum(axis=1) + record.rewards)).all():
             place = at_step(step, seeds[finite.argmin()])
             raise InputError(f"the env gave NaN or infinity {place}")
@@ -179,6 +174,7 @@ class Player:
                 hidden=steps.hidden[own],
                 noise=steps.noise[own],
                 terminated=bool(steps.terminated[own[-1]]),
+                success=steps.successes[own[-1]],
             )
             episodes.append(episode)
         return episodes

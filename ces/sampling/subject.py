@@ -14,7 +14,7 @@ from ces.core.errors import InputError, NoAccess
 from ces.core.parallel import core_count
 from ces.core.progress import say
 from ces.core.records.opened import Opened
-from ces.envs import EnvSource, Groups, Names, open_env
+from ces.envs import EnvSource, Groups, Names, Success, open_env
 from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
 from ces.envs.probing import checked
@@ -95,6 +95,7 @@ def open_subject(
     *,
     episode: Episode | None = None,
     groups: Groups | None = None,
+    success: Success | None = None,
 ) -> Subject:
     """The env and its arguments are the caller's, or else the episode's, or else the agent's.
 
@@ -113,6 +114,7 @@ def open_subject(
         names=names,
         groups=groups,
         masked=opened.masked,
+        success=success,
     )
     if trained:
         trained.check(world.env)

@@ -39,7 +39,7 @@ class GlobalNoise(Tanks):
 
 
 def leaning():
-    """A copy of its wrapper would still read the original."""
+    """Its wrapper holds a closure over the env, which must follow the copy."""
     env = Tanks()
     return gym.wrappers.TransformReward(env, lambda reward: reward + env.state[2])
 
@@ -114,7 +114,7 @@ def plain_loop(make, adapter, seed, actions):
         (walker, None, Replays, 16),
         (Locked, valves, Replays, 16),
         (Connected, valves, Replays, 16),
-        (leaning, valves, Replays, 16),
+        (leaning, valves, Copies, 64),
         (GlobalNoise, valves, Replays, 1),
     ],
 )

@@ -68,7 +68,7 @@ class BipedalWalker(Adapter):
                 joint.motorSpeed, joint.maxMotorTorque = speed, torque
             env.world.Step(*_SOLVER)
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool]:
         if not episode.terminated:
             return "timed out", False
         return ("fell", False) if episode.rewards[-1] < _FALL else ("reached the end", True)

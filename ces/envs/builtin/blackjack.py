@@ -21,7 +21,7 @@ class Blackjack(Adapter):
     def to_observations(self, states: np.ndarray) -> np.ndarray:
         return super().to_observations(np.clip(states, [0, 1, 0], [31, 10, 1]))
 
-    def outcome(self, episode: Episode) -> tuple[str, bool | None]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if not episode.terminated:
             return "timed out", None
         if (reward := episode.rewards[-1]) == 0:

@@ -51,7 +51,7 @@ class FrozenLake(_Grid):
         # With neither a map nor its name, each instance draws a map of its own.
         self.fixed_by_arguments = any(given.get(key) is not None for key in ("desc", "map_name"))
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool]:
         if not episode.terminated:
             return "timed out", False
         reached = bool(self._goals[tuple(episode.states[-1].astype(int))])
@@ -65,7 +65,7 @@ class CliffWalking(_Grid):
     def __init__(self, env: Any) -> None:
         super().__init__(env, env.unwrapped.shape, ("up", "right", "down", "left"))
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool]:
         if episode.rewards.min() <= -100:  # which only puts it back at the start
             return "fell off the cliff", False
         return ("reached the goal", True) if episode.terminated else ("timed out", False)

@@ -150,7 +150,7 @@ class Lander(Adapter):
             particle.ttl -= _EXHAUST_FADE
         env._clean_particles(False)
 
-    def outcome(self, episode: Episode) -> tuple[str, bool | None]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if not episode.terminated:
             return "timed out", False
         if episode.rewards[-1] > 0:  # +100 at rest, −100 for any other ending

@@ -122,7 +122,7 @@ class Robot(Adapter):
         env.set_state(joints[: env.model.nq], joints[env.model.nq :])
         env.data.qacc_warmstart[:] = hidden[len(self._unseen) :]
 
-    def outcome(self, episode: Episode) -> tuple[str, bool | None]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if self._can_fall and episode.terminated:
             return self.falls, False
         if not self._can_fall:

@@ -39,7 +39,7 @@ class Pendulum(StateVector):
     def kernel_constants(self, env: Any) -> tuple[float, ...]:
         return attributes(env, "g m l dt max_speed max_torque")
 
-    def outcome(self, episode: Episode) -> tuple[str, bool]:
+    def own_outcome(self, episode: Episode) -> tuple[str, bool]:
         tilt = self.states[0].difference(episode.states[-_LAST_STEPS:, 0], 0)
         upright = bool(np.abs(tilt).max() < _UPRIGHT)
         return ("ended upright" if upright else "did not stay upright"), upright

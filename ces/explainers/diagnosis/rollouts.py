@@ -1,7 +1,7 @@
 """Play episodes to their ends: quickly on a branch to propose, and on the stock env to confirm."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from ces.core.records.coverage import FELL_SHORT, Omission
 from ces.core.settings import MAX_STEPS
 from ces.engines.access import Access, Controller
 from ces.envs.adapter import Adapter
+from ces.games.endings import branch_episodes
 from ces.sampling.playing import Amend
 from ces.sampling.recording import play_episodes
 from ces.sampling.subject import Subject
@@ -83,28 +84,10 @@ class Rollouts:
         return int((np.cumsum([self.price(start) for start in starts]) <= budget.left).sum())
 
     def _branch(self, starts: np.ndarray, controller: Controller) -> list[Ending]:
-        episode, steps = self.episode, self.limit + 1 - starts
-        taken = np.empty((len(starts), self.limit + 1, episode.actions.shape[1]))
-        taken[:, : len(episode)] = episode.actions
-
-        def logged(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            taken[rows, at] = actions = controller(at, rows, states)
-            return actions
-
-        branches, endings = self.access.branch(episode, starts, steps, logged), []
-        ended, lengths = branches.lengths < steps, np.minimum(branches.lengths, steps - 1)
-        if branches.truncated is not None:
-            ended &= ~branches.truncated
-        for row, (start, length) in enumerate(zip(starts, lengths, strict=True)):
-            spliced = replace(
-                episode,
-                states=np.concatenate([episode.states[:start], branches.states[row, : length + 1]]),
-                actions=taken[row, : start + length],
-                rewards=np.concatenate([episode.rewards[:start], branches.rewards[row, :length]]),
-                terminated=bool(ended[row]),
-            )
-            endings.append(Ending.of(self.adapter, spliced))
-        return endings
+        played = branch_episodes(
+            self.access, self.adapter, self.episode, starts, self.limit, controller
+        )
+        return [Ending.of(self.adapter, episode) for episode in played]
 
 
 def replay(

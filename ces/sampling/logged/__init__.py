@@ -14,8 +14,10 @@ from ces.core.errors import InputError, notify
 from ces.core.records.coverage import Omission
 from ces.core.seeds import generator
 from ces.core.settings import MAX_STEPS, Settings
-from ces.envs import EnvSource, Groups, Names
+from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
+from ces.envs.success import require_success
+from ces.sampling.judging import rejudged
 from ces.sampling.logged.adapters import (
     EnvFreeAdapter,
     adapter_without_env,
@@ -50,6 +52,7 @@ def open_logged(
     episode: Episode | None,
     others: Iterable[Episode] | None,
     groups: Groups | None = None,
+    success: Success | None = None,
     settings: Settings,
 ) -> OpenedLog:
     """Only an env that the caller names is played. One that the agent names just gives names."""
@@ -61,13 +64,21 @@ def open_logged(
             "holds several, give it a column called episode"
         )
     log = [episode, *_draw_others(episode, others, settings)]
+    require_success(success)
     live = None
     if env is None:
         opened = declare(as_agent(agent))
         world = known_world(opened, episode, env_kwargs, names, groups)
     else:
         live = open_subject(
-            agent, env, env_kwargs, set_state, names, episode=episode, groups=groups
+            agent,
+            env,
+            env_kwargs,
+            set_state,
+            names,
+            episode=episode,
+            groups=groups,
+            success=success,
         )
         opened, world = live.policy.agent, live.world
     if world is None:
@@ -81,6 +92,7 @@ def open_logged(
             f"{opened.name} chooses among legal actions, and a log doesn't say which those were; "
             "explain the episode by its env and its seed"
         )
+    adapter.success = success
     translated = translate(Policy(opened, adapter), log)
     subject = Subject(Policy(opened, EnvFreeAdapter(adapter)))
     omitted = check_reproduction(subject.policy, log, translated)
@@ -91,6 +103,10 @@ def open_logged(
         except Unreplayable as fault:
             omitted.append(Omission(what="the episode in its env", why=str(fault)))
             notify(f"{fault}, so the log is explained without the env")
+    if subject.live_world is None:
+        episode = adapter.judged(episode)
+    elif not log[0].logged:
+        episode = rejudged(subject, episode)
     background = _background(subject, episode, rest, settings)
     return OpenedLog(subject, episode, background, omitted, world.env if world else None)
 
