@@ -1,18 +1,24 @@
 """`ces.DependenceCallback`. Importing this loads stable-baselines3, and so torch."""
 
+import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from inspect import signature
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
 from ces.agents.policy import Policy
 from ces.agents.protocol import Agent
 from ces.auditing.reliance import reliance_among
-from ces.core.errors import InputError
+from ces.core.errors import InputError, notify
+from ces.core.features import columns_of
 from ces.core.seeds import generator
 from ces.core.variables import names_of
 from ces.envs import Groups, Names, open_env
@@ -22,15 +28,18 @@ from ces.envs.naming import arranged
 
 _READABLE = ("stdout", "log")
 _DATA = ("tensorboard", "json", "csv")
-_SPACES = ("observation_space", "action_space")
 _PRINTED = 3  # states an action; the printed table has narrow cells
+_PASSIVE = {"VecMonitor", "VecCheckNan", "VecVideoRecorder", "Monitor", "RecordEpisodeStatistics"}
+_PASSIVE |= {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker"}
+_STACKS = {"VecFrameStack", "FrameStackObservation"}
 
 
 class DependenceCallback(BaseCallback):
     """Logs how far each action relies on each state: ``model.learn(n, callback=…)``.
 
     It asks the policy about observations that training has already made. It steps no env and draws
-    from no shared generator, so the model ends as it would have without it.
+    from no shared generator, so the model ends as it would have without it. If it can't
+    measure, it gives a notice and lets training go on.
 
     Args:
         every: The timesteps between measurements. One more is taken when training ends.
@@ -53,37 +62,60 @@ class DependenceCallback(BaseCallback):
         self._every, self._samples, self._names, self._groups = every, samples, names, groups
         self._seen: deque[np.ndarray] = deque(maxlen=int(samples))
         self._rows: list[tuple[int, str, str, float]] = []
+        self._stopped = False
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each measurement, action and state. A state that did not vary has NaN."""
         return pd.DataFrame(self._rows, columns=["timesteps", "action", "state", "reliance"])
 
     def _init_callback(self) -> None:
-        if hasattr(self.model.policy, "lstm_actor"):
-            raise InputError("a recurrent policy also depends on its memory, which CES can't vary")
-        takes_masks = "action_masks" in signature(self.model.policy.predict).parameters
-        masked = takes_masks and self.training_env.has_attr("action_masks")
-        adapter = arranged(
-            _adapter_for(self.training_env), self._names, self._groups, masked=masked
-        )
+        envs, self._stopped = self.training_env, False
+        with self._guarded():
+            if hasattr(self.model.policy, "lstm_actor"):
+                raise InputError("a recurrent policy also depends on its memory")
+            takes_masks = "action_masks" in signature(self.model.policy.predict).parameters
+            masked = takes_masks and envs.has_attr("action_masks")
+            columns, wrappers = Observed(envs), _active_wrappers(envs)
+        if self._stopped:
+            return
+        # Statistics can be undone only if nothing has changed the observations since.
+        self._normaliser = self.model.get_vec_normalize_env()
+        if wrappers[:1] == [VecNormalize.__name__]:
+            del wrappers[0]
+        else:
+            self._normaliser = None
+        # Names that don't fit are the caller's mistake, which is raised before the first step.
+        adapter = _adapter_for(envs, columns, wrappers, self._names, self._groups, masked)
         self._policy = Policy(Agent("the model", self._act, masked=masked), adapter)
         # Each sample takes a row from every env.
-        self._stride = self._every // max(1, self._samples // self.training_env.num_envs)
+        self._stride = self._every // max(1, self._samples // envs.num_envs)
         self._sampled = self._measured = self.model.num_timesteps
 
     def _on_step(self) -> bool:
-        if self.num_timesteps - self._sampled >= self._stride:
-            self._sample()
-        if self.num_timesteps - self._measured >= self._every:
-            self._measure()
+        with self._guarded():
+            if not self._stopped and self.num_timesteps - self._sampled >= self._stride:
+                self._sample()
+            if not self._stopped and self.num_timesteps - self._measured >= self._every:
+                self._measure()
         return True
 
     def _on_training_end(self) -> None:
-        self._measure()
+        if not self._stopped:
+            with self._guarded():
+                self._measure()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """No fault of a measurement is worth a training run."""
+        try:
+            yield
+        except Exception as error:
+            self._stopped = True
+            with suppress(Warning):  # where warnings are errors
+                notify(f"DependenceCallback stops measuring, and training goes on: {error}")
 
     def _sample(self) -> None:
-        normaliser = self.model.get_vec_normalize_env()
-        raw = normaliser.get_original_obs() if normaliser else self.locals["new_obs"]
+        raw = self._normaliser.get_original_obs() if self._normaliser else self.locals["new_obs"]
         rows = np.array(self._policy.adapter.to_states(raw))
         if self._policy.adapter.masked:
             masks = np.reshape(self.training_env.env_method("action_masks"), (len(rows), -1))
@@ -92,7 +124,7 @@ class DependenceCallback(BaseCallback):
         self._sampled = self.num_timesteps
 
     def _act(self, observations: Any, **masks: np.ndarray) -> np.ndarray:
-        normaliser, policy = self.model.get_vec_normalize_env(), self.model.policy
+        normaliser, policy = self._normaliser, self.model.policy
         seen = normaliser.normalize_obs(observations) if normaliser else observations
         training = policy.training
         try:
@@ -118,12 +150,68 @@ class DependenceCallback(BaseCallback):
             self.logger.record(f"reliance/{action}", text or "none found", exclude=_DATA)
 
 
-def _adapter_for(envs: Any) -> Adapter:
-    """The env's own variables where it is a built-in one as it comes, and else its columns."""
-    spec = envs.get_attr("spec", [0])[0]
-    wrappers = {wrapper.name for wrapper in spec.additional_wrappers} if spec else set()
-    if spec and str(spec.entry_point).startswith("gymnasium.envs") and wrappers <= {"Monitor"}:
-        with gym.make(spec.id, **spec.kwargs | {"render_mode": None}) as env:
-            if all(getattr(env, space) == getattr(envs, space) for space in _SPACES):
-                return open_env(env).adapter.base
-    return Observed(envs)
+def _active_wrappers(envs: Any) -> list[str]:
+    """Name the wrappers that may change observations, outermost first."""
+    names = []
+    while isinstance(envs, VecEnvWrapper):
+        names, envs = [*names, type(envs).__name__], envs.venv
+    text = envs.env_method("__str__", indices=[0])[0]  # such as <Monitor<TimeLimit<Env<ID>>>>
+    inner = re.findall(r"<(\w+)(?:,[^<]*)?(?=<\w+[<, ])", text)
+    return [name for name in names + inner if name not in _PASSIVE]
+
+
+def _adapter_for(
+    envs: Any,
+    columns: Adapter,
+    wrappers: list[str],
+    names: Names | None,
+    groups: Groups | None,
+    masked: bool,
+) -> Adapter:
+    """The env's own variables where no wrapper may have moved them, and else its columns."""
+    others = set(wrappers) - {VecNormalize.__name__}
+    spec, own = envs.get_attr("spec", [0])[0], None
+    if spec and str(spec.entry_point).startswith("gymnasium.envs") and others <= _STACKS:
+        with suppress(InputError):
+            own = open_env(spec.id, env_kwargs=spec.kwargs | {"render_mode": None}).adapter.base
+    if own and not wrappers and own.observation_space.shape == envs.observation_space.shape:
+        return arranged(own, names, groups, masked=masked)
+    # A stack outside any other wrapper repeats the same columns, one step after another.
+    outermost = next((name for name in wrappers if name in others), None)
+    if outermost in _STACKS and isinstance(envs.observation_space, gym.spaces.Box):
+        with suppress(InputError):  # the names may be those of the stack's own columns
+            return _across_steps(envs, outermost, columns, own, names, groups, masked)
+    return arranged(columns, names, groups, masked=masked)
+
+
+def _across_steps(
+    envs: Any,
+    stack: str,
+    columns: Adapter,
+    own: Adapter | None,
+    names: Names | None,
+    groups: Groups | None,
+    masked: bool,
+) -> Adapter:
+    """Make one variable of each state's values at all the steps of a frame stack."""
+    shape, total = envs.observation_space.shape, len(columns.states)
+    if len(shape) != (1 if stack == "VecFrameStack" else 2):
+        raise InputError("only a stack of vectors is taken apart")
+    count = shape[1] if shape[1:] else total // envs.stacked_obs.n_stack
+    index = np.arange(count, dtype=float)[None]
+    if own is None or not np.array_equal(own.to_states(index), index):
+        space = gym.spaces.Box(-np.inf, np.inf, (count,))
+        like: Any = SimpleNamespace(observation_space=space, action_space=envs.action_space)
+        own = Observed(like)
+    single = arranged(own, names, groups)
+    places = single.to_states(index)[0].astype(int)
+    members = {
+        variable.name: [
+            first + column
+            for first in range(0, total, count)
+            for column in places[columns_of(single.states, i)].tolist()
+        ]
+        for i, variable in enumerate(single.states)
+    }
+    columns.actions = single.actions
+    return arranged(columns, None, members, masked=masked)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ces.core.episode import Episode
-from ces.engines.access import Access, Controller
+from ces.engines.access import Access, Branches, Controller
 from ces.envs.adapter import Adapter
 
 
@@ -42,9 +42,14 @@ def branch_episodes(
             actions=taken[row, : start + length],
             rewards=np.concatenate([episode.rewards[:start], branches.rewards[row, :length]]),
             terminated=bool(ended[row]),
-            unfinished=False,
-            success=None if branches.successes is None else branches.successes[row],
         )
-        # A kernel has no info to give, and neither have the envs that kernels cover.
-        episodes.append(adapter.judged(joined) if branches.successes is None else joined)
+        episodes.append(with_verdict(adapter, joined, branches, row))
     return episodes
+
+
+def with_verdict(adapter: Adapter, joined: Episode, branches: Branches, row: int) -> Episode:
+    """Put a branch's own success into an episode that was made of the recorded one and it."""
+    if branches.successes is not None:
+        return replace(joined, unfinished=False, success=branches.successes[row])
+    # A kernel has no info to give, and neither have the envs that kernels cover.
+    return adapter.judged(replace(joined, unfinished=False, success=None))

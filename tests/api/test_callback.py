@@ -9,9 +9,10 @@ from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import configure
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
 
 import ces
+from ces.core.errors import Notice
 from tests.toys import Tanks
 
 TINY = {"seed": 0, "batch_size": 16}
@@ -61,8 +62,56 @@ def test_it_logs_the_closed_form_of_a_linear_policy(tmp_path, capsys):
     assert "right 1.00" in capsys.readouterr().out
 
 
-def test_a_recurrent_policy_is_refused_before_it_trains():
-    model = RecurrentPPO("MlpLstmPolicy", "CartPole-v1", n_steps=16, batch_size=16)
-    with pytest.raises(ces.InputError, match="recurrent"):
-        model.learn(16, callback=ces.DependenceCallback())
-    assert model.num_timesteps == 0
+class Reversed(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()[:, ::-1].copy()
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return observations[:, ::-1].copy(), *rest
+
+
+def carts(wrapper=None):
+    return make_vec_env("CartPole-v1", 2, wrapper_class=wrapper)
+
+
+def stacked(env):
+    return gym.wrappers.FrameStackObservation(env, 3)
+
+
+def backward(env):
+    return gym.wrappers.TransformObservation(env, lambda seen: seen[::-1], None)
+
+
+@pytest.mark.parametrize(
+    ("envs", "column", "names", "state"),
+    [
+        (lambda: VecFrameStack(carts(), 3), 5, None, "vx"),
+        (lambda: VecFrameStack(VecNormalize(carts()), 3), 11, None, "spin"),
+        (lambda: VecNormalize(VecFrameStack(carts(), 3)), 1, list("abcd"), "b"),
+        (lambda: VecFrameStack(carts(), 2), 5, list("abcdefgh"), "f"),
+        (lambda: carts(stacked), 7, None, "spin"),
+        (lambda: VecFrameStack(Reversed(carts()), 2), 4, None, "s0"),
+        (lambda: Reversed(carts()), 0, None, "s0"),
+        (lambda: Reversed(VecNormalize(carts())), 0, None, "s0"),
+        (lambda: carts(backward), 0, None, "s0"),
+    ],
+)
+def test_it_names_the_state_that_is_read_behind_wrappers(envs, column, names, state):
+    options = {"policy_kwargs": {"net_arch": []}, "learning_rate": 0, **ON_POLICY}
+    model = PPO("MlpPolicy", envs(), **options)
+    model.policy.action_net.weight.data.zero_()[0, column] = 1
+    callback = ces.DependenceCallback(every=64, samples=64, names=names)
+    model.learn(64, callback=callback)
+    table = callback.to_frame()
+    assert table[table["reliance"] > 0]["state"].tolist() == [state]
+
+
+def test_it_never_ends_a_training_run(monkeypatch):
+    model = RecurrentPPO("MlpLstmPolicy", "CartPole-v1", **ON_POLICY)
+    with pytest.warns(Notice, match="training goes on: a recurrent policy"):
+        assert model.learn(16, callback=ces.DependenceCallback()).num_timesteps == 16
+    model = MODELS["ppo"]()
+    monkeypatch.setattr(model.policy, "predict", lambda *_, **__: 1 / 0)
+    with pytest.warns(Notice, match="training goes on.*ZeroDivisionError"):
+        assert model.learn(64, callback=ces.DependenceCallback(every=16)).num_timesteps == 64
