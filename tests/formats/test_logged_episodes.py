@@ -111,7 +111,7 @@ def spoiled(row, column, value):
         (spoiled(3, "valve", None), NAMES, "row 3: there is a reward and no action"),
         (spoiled(5, "flow", np.inf), NAMES, "row 5: the column 'flow'"),
         (spoiled(2, "reward", None), NAMES, "row 2: the column 'reward'"),
-        (spoiled(2, "t", 0), NAMES, "row 2: 't' goes back"),
+        (spoiled(2, "t", 0), NAMES, "row 2: 't' starts over"),
         (frame(), {}, "name them with states="),
         (frame(), NAMES | {"states": ["flow", "height"]}, "no column 'height'"),
         (frame()[:0], NAMES, "no rows"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from ces.core.episode import Episode
 from ces.core.errors import InputError
+from ces.formats.foreign import refuse_foreign
 from ces.formats.logs.arrays import (
     SUFFIXES,
     of_arrays,
@@ -23,7 +24,11 @@ from ces.formats.logs.text import read_text
 
 
 def read_log(
-    source: Any, *, states: Sequence[str] | None = None, actions: Sequence[str] | None = None
+    source: Any,
+    *,
+    states: Sequence[str] | None = None,
+    actions: Sequence[str] | None = None,
+    episodes: Sequence[str] | None = None,
 ) -> list[Episode]:
     """Read logged episodes, to explain with ``ces.explain(agent, episode=…, others=…)``.
 
@@ -33,19 +38,27 @@ def read_log(
         states: The columns that the agent observes, in the order in which it takes them. An
             array's name stands for all its columns. By default, those named like ``observations``.
         actions: The columns of its actions, likewise. By default, those named like ``actions``.
+        episodes: The columns that tell episodes, or streams of them, apart, such as
+            ``["run", "env_id"]``. Flags still end an episode within a stream. By default, a column
+            named like ``episode``.
 
-    Episodes, rewards and seeds are found by their columns' names; docs/logs.md lists them.
+    Rewards, seeds and flags are found by their columns' names; docs/logs.md lists them. A log that
+    contradicts itself is refused.
     """
-    wanted = _names(states, "states"), _names(actions, "actions")
+    keys = None if episodes is None else _names(episodes, "episodes")
+    wanted = _names(states, "states"), _names(actions, "actions"), keys
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
+        refuse_foreign(path, "a log")
         if path.suffix.lower() in SUFFIXES:
             return to_episodes(read_numpy(path), *wanted)
         if path.is_file() or not (path.is_dir() or re.search(r"-v\d+$", path.name)):
             return to_episodes(read_text(path, [*wanted[0], *wanted[1]]), *wanted)
         source = open_dataset(os.fspath(source))
     if hasattr(source, "iterate_episodes"):
-        return to_episodes(of_dataset(source), *wanted, *_env_of(source.env_spec))
+        shapes = _shapes_of(source.observation_space)
+        known = {"observation_shapes": shapes if isinstance(shapes, dict) else None}
+        return to_episodes(of_dataset(source), *wanted, **known, **_env_of(source.env_spec))
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return to_episodes(of_frame(source), *wanted)
     if isinstance(source, Mapping):
@@ -66,9 +79,20 @@ def _names(given: Sequence[str] | None, keyword: str) -> list[str]:
         raise InputError(f"{keyword} must list the names of columns, not {given!r}") from None
 
 
-def _env_of(spec: Any) -> tuple[str, dict[str, Any]]:
+def _env_of(spec: Any) -> dict[str, Any]:
     """The id and the arguments that a dataset was recorded with, if those say it all."""
+    from gymnasium import registry
+
     if spec is None or spec.additional_wrappers:
-        return "", {}
+        return {}
     kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
-    return spec.id, kwargs
+    if spec.max_episode_steps != registry.get(spec.id, spec).max_episode_steps:
+        kwargs["max_episode_steps"] = spec.max_episode_steps or -1  # -1 is Gymnasium's "no limit"
+    return {"env": spec.id, "env_kwargs": kwargs}
+
+
+def _shapes_of(space: Any) -> Any:
+    """A Dict space as nested dicts of its parts' shapes."""
+    if isinstance(space, Mapping):
+        return {key: _shapes_of(part) for key, part in space.items()}
+    return [len(space)] if space.shape is None else list(space.shape)

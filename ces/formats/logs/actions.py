@@ -9,9 +9,10 @@ import numpy as np
 
 from ces.core.errors import InputError, notify
 from ces.core.variables import Variable
+from ces.formats.foreign import refuse_foreign
 from ces.formats.logs.arrays import SUFFIXES, read_numpy
 from ces.formats.logs.columns import Column, Table
-from ces.formats.logs.resets import MARKS, episode_numbers
+from ces.formats.logs.resets import MARKS, Steps, episode_column, marked_episodes
 from ces.formats.logs.text import MAX_ROWS, read_text, too_long
 
 MAX_COLUMNS = 64
@@ -37,6 +38,7 @@ def read_actions(
 ) -> ActionLog:
     """The named columns, or else those that look like actions. `discrete` makes numbers labels."""
     wanted, arrays = [name.strip() for name in columns or ()], path.suffix.lower() in SUFFIXES
+    refuse_foreign(path, "a table of actions")
     table = read_numpy(path) if arrays else read_text(path, wanted, header)
     chosen = table.named(wanted) if wanted else _likely_actions(table, arrays)
     table.require_usable(chosen)
@@ -63,9 +65,15 @@ def read_actions(
 
 
 def _boundaries(table: Table, chosen: list[Column]) -> list[int]:
-    others = table.without(chosen)
     count = len(chosen[0])
-    changes = np.diff(episode_numbers(others, np.ones(count, bool)))
+    steps = Steps(others := table.without(chosen), np.ones(count, bool))
+    key, episodes = episode_column(steps)
+    if key is None or len(episodes) == count > 2:  # A row for each episode is a learning curve.
+        episodes, notices = marked_episodes(steps, [np.arange(count)])
+        for notice in notices:
+            notify(notice)
+    numbers = np.repeat(np.arange(len(episodes)), list(map(len, episodes)))
+    changes = np.diff(numbers[np.argsort(np.concatenate(episodes))])
     if (changes < 0).any():
         raise InputError(
             f"{table.source}, {chosen[0].place(int((changes < 0).argmax()) + 1)}: an earlier "

@@ -24,7 +24,8 @@ ROLES = {
     "seed": r"((env|episode|reset)_)?seed",
     "episode": r"(episode|ep|traj|trajectory|rollout)(_?(id|no|num|number|index|idx))?",
     "terminated": r"(is_)?(terminals?|terminated|terminations?)",
-    "ended": r"(is_)?(dones?|timeouts?|truncated|truncations?)|is_last",
+    "ended": r"(is_)?(dones?|timeouts?|truncated|truncations?)",
+    "last": r"is_last",
     "begun": r"episode_starts?|is_first",
     "step": r"((env|sim|episode)_?)?(t|(time_?)?steps?)(_(id|no|number|index|idx|count))?",
     "clock": (
@@ -70,8 +71,7 @@ class Column:
         return np.array([_TRUTHS.get(cell.lower(), np.nan) for cell in self.cells])
 
     def has_role(self, *roles: str) -> bool:
-        name = re.sub(r"\W+", "_", (self.array or self.name).lower()).strip("_")
-        return any(re.fullmatch(ROLES[role], name) for role in roles)
+        return any(re.fullmatch(ROLES[role], plain(self.array or self.name)) for role in roles)
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}" if self.lines else f"row {row}"
@@ -84,13 +84,16 @@ class Table:
     columns: list[Column]
     blanks: Sequence[int] = ()
     """The lines among the rows that have cells, all of them empty."""
+    lines: Sequence[int] = ()
+    """Each row's line, in a text file."""
 
     def with_role(self, *roles: str) -> list[Column]:
         return [column for column in self.columns if column.has_role(*roles)]
 
     def without(self, chosen: Sequence[Column]) -> "Table":
         """A column that was chosen has no other role: a state called T is no step count."""
-        return Table(self.source, [column for column in self.columns if column not in chosen])
+        rest = [column for column in self.columns if column not in chosen]
+        return Table(self.source, rest, lines=self.lines)
 
     def named(self, wanted: Sequence[str]) -> list[Column]:
         """In the order asked for. A name is a column's or a whole array's, in any letter case."""
@@ -167,6 +170,11 @@ class Table:
             )
         labels = tuple(f"{kind:g}" if column.numeric else str(kind) for kind in kinds)
         return Variable(column.name, "categorical", labels), codes.astype(float)
+
+
+def plain(name: str) -> str:
+    """A column's name in lower case, with underscores between its words."""
+    return re.sub(r"\W+", "_", name.lower()).strip("_")
 
 
 def is_number(cell: str) -> bool:

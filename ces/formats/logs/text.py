@@ -55,7 +55,7 @@ def read_text(path: Path, wanted: Sequence[str], header: bool | None = None) -> 
             f"{path}, line {lines[gaps[0]] + 1}: the only column, {columns[0].name!r}, "
             "has no value; fill it in, or delete the line"
         )
-    return Table(str(path), columns, [line for line in blanks if top < line < lines[-1]])
+    return Table(str(path), columns, [line for line in blanks if top < line < lines[-1]], lines)
 
 
 def too_long(source: object, rows: int, limit: int) -> InputError:
