@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ces.auditing.intervals import mean_interval
 from ces.auditing.meanings import scores_of, unreadable
 from ces.core.errors import InputError
 from ces.formats.audit import Audit
@@ -79,7 +80,7 @@ def standing(
 
 
 _RETRAINING = 0.25
-"""Beside peers, how far success may fall below the worst of them, and the return as a share."""
+"""Beside peers, how far success may fall below the worst of them."""
 
 
 class Change(NamedTuple):
@@ -97,6 +98,11 @@ class Change(NamedTuple):
     """Beside the peers, for a change that would fail without them."""
 
 
+def pairs_of(old: Audit, new: Audit) -> list[object]:
+    """For each seed, a value that it shares with those at which both audits repeat an episode."""
+    return list(zip(old.digests, new.digests, strict=True))
+
+
 def outcome_changes(
     old: Audit, new: Audit, peers: Sequence[Audit], margins: Mapping[str, float], given: set[str]
 ) -> list[Change]:
@@ -111,8 +117,10 @@ def outcome_changes(
         before, after, *others = (float(values.mean()) for values in series)
         margin = margins[name]
         if peers and name not in given:
-            margin = _RETRAINING * (abs(before) if name == "return" else 1)
-        moved = bootstrap(series[1] - series[0])
+            # A return has no zero or unit that we know, so the trusted agents' scatter gives one.
+            scatter = float(np.std([series[0], *series[2:]]))
+            margin = 2 * scatter if name == "return" else _RETRAINING
+        moved = mean_interval(series[1] - series[0], len(set(pairs_of(old, new))))
         change = Change(
             name, before, after, *moved, margin, -moved.value > margin and moved.high < 0
         )

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ces.auditing.reliance import reliance, unvaried
+from ces.auditing.identity import agent_fingerprint, env_fingerprint
+from ces.auditing.reliance import reliance, sensitivity, unvaried
 from ces.auditing.scoring import Measurements, Scorer
 from ces.auditing.sources import PlayedEpisodes, Source, SourcedEpisode
 from ces.core.episode import Episode
 from ces.core.errors import BudgetError, InputError
+from ces.core.hashing import content_hash
 from ces.core.progress import track
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import HabitFindings
@@ -26,8 +28,8 @@ from ces.games.problem import BACKGROUND_SHARE, Problem, budget_for, build_probl
 from ces.metrics import catalogue
 from ces.metrics.reference import Judge
 from ces.metrics.truth import Known
-from ces.render.text.audit import plural
 from ces.render.text.diagnosis import takeover_phrase
+from ces.render.text.phrases import counted
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import Subject
 
@@ -71,6 +73,10 @@ class Examiner:
         self.words, self.first_seeds = words or {}, list(seeds[:_CHECKED])
         self.limit, self.share = _split_budget(self.subject, settings, len(seeds))
         self.fresh = source.fresh(int(BACKGROUND_SHARE * self.share))
+        self._fingerprints: dict[str, Any] = {
+            "agent_fingerprint": agent_fingerprint(self.subject),
+            "env_fingerprint": env_fingerprint(self.subject, seeds[0]),
+        }
         self._spent = self.subject.budget().from_opening().spent
 
     @property
@@ -104,7 +110,7 @@ class Examiner:
         """Add the seed, and how many episodes are safely stored, to any error in the block."""
         place, rest = f"the audit stopped at seed {seed}", ""
         if kept:
-            rest = f". The folder keeps {plural(kept, 'episode')}, and the same command resumes"
+            rest = f". The folder keeps {counted(kept, 'episode')}, and the same command resumes"
         try:
             yield
         except InputError as error:
@@ -145,7 +151,8 @@ class Examiner:
     def findings(self, runs: Sequence[EpisodeAudit], **more: Any) -> Audit:
         spent = self._spent + sum(run.spent for run in runs)
         spending = Spending(limit=self.limit, spent=spent)
-        return Audit(**self.heading(), budget=spending, runs=list(runs), **more)
+        known = self.heading() | self._fingerprints
+        return Audit(**known, budget=spending, runs=list(runs), **more)
 
 
 def examine(
@@ -180,6 +187,7 @@ def _run(
     problem: Problem, judge: Judge, explanation: Explanation, scores: Measurements, spent: int
 ) -> EpisodeAudit:
     episode, diagnosis = problem.episode, explanation.diagnosis
+    states = episode.states[:, : len(episode.state_variables)]
     steps = np.zeros((len(explanation.actions), len(explanation.states)), int)
     examined = np.zeros(len(explanation.actions), int)
     for frame in explanation.frames:
@@ -206,6 +214,8 @@ def _run(
         rescue_sought=bool(diagnosis and diagnosis.rescue_search),
         rescue=_rescued(explanation),
         spent=spent,
+        sensitivity=sensitivity(problem.policy, episode, problem.background),
+        digest=content_hash(states, episode.actions, episode.rewards)[:16],
     )
 
 

@@ -12,12 +12,14 @@ import pandas as pd
 
 from ces.auditing import changes
 from ces.auditing.changes import ENOUGH_PEERS, Change, resolve_margins
-from ces.auditing.rules import Rules, Ruling, gather_rules, judge_rule
+from ces.auditing.identity import envs_differ, same_agent
+from ces.auditing.rules import NO_SUCCESS, Rules, Ruling, gather_rules, judge_rule
 from ces.core.errors import InputError, notify
 from ces.formats.audit import Audit, read_audit
 from ces.formats.folder import Files, write_output
 from ces.render.pages.audit import comparison_page
 from ces.render.pages.notebook import embed
+from ces.render.text.audit import alike_sentence
 from ces.render.text.audit_comparison import comparison_text
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ FORMAT = 1
 Source = Audit | str | os.PathLike[str]
 _ONE = Audit, str, os.PathLike
 _FEW = 5  # episodes
+_WORKS_IN = "To find the difference that matters, run: ces diagnose AGENT --env NEW --works-in OLD"
 _NUMBERS = ("baseline", "candidate", "difference", "low", "high", "margin")
 
 
@@ -35,6 +38,10 @@ class Comparison:
     """``print`` it to read it. It is true when it passed."""
 
     episodes: int
+    distinct: int
+    """How many of the pairs of episodes are not repeats of an earlier pair."""
+    same_agent: bool
+    envs_differ: bool
     agents: tuple[str, str]
     peers: list[str]
     settings: dict[str, tuple[Any, Any]]
@@ -74,6 +81,9 @@ class Comparison:
             "candidate": self.agents[1],
             "peers": self.peers,
             "episodes": self.episodes,
+            "distinct": self.distinct,
+            "same_agent": self.same_agent,
+            "envs_differ": self.envs_differ,
             "notes": self._notes(),
             "changes": [_row(kind, change) for kind, found in kinds.items() for change in found],
             "lost": self.lost,
@@ -115,7 +125,16 @@ class Comparison:
 
     def _notes(self) -> list[str]:
         notes = []
-        if self.episodes < _FEW:
+        if self.envs_differ:
+            notes.append(
+                f"The agent is the same in both audits, and the envs differ. {_WORKS_IN}."
+                if self.same_agent
+                else "The envs differ: the same seed and actions led to other states or rewards. "
+                "So a change below may be the env's doing, and not the agent's."
+            )
+        if self.distinct < self.episodes:
+            notes.append(alike_sentence(self.episodes, self.distinct))
+        if 1 < self.distinct < _FEW or self.episodes == 1:
             notes.append("With so few episodes, the intervals are rough and the margins decide.")
         if 0 < len(self.peers) < ENOUGH_PEERS:
             notes.append(
@@ -179,19 +198,28 @@ def compare(
     allowed = resolve_margins(margins or {}, sampled=sampled)
     demands = gather_rules(rules, new.states, new.actions)
     measured = {name for audit in (old, new) for run in audit.runs for name in run.readings}
+    rulings = [judge_rule(rule, new) for rule in demands]
+    if math.isfinite(allowed["success"]) and (old.successes is None or new.successes is None):
+        demand = f"success must not fall by more than {allowed['success']:g}"
+        rulings.append(Ruling(demand, None, [], True, "not tested", NO_SUCCESS))
+    pairs = changes.pairs_of(old, new)
+    once = old.only(pairs), new.only(pairs)
     comparison = Comparison(
         episodes=len(new.runs),
+        distinct=len(set(pairs)),
+        same_agent=same_agent(old, new),
+        envs_differ=envs_differ(old, new),
         agents=(old.agent, new.agent),
         peers=[peer.agent for peer in others],
         settings=_differences(old.settings, new.settings),
         opened=_differences(_surroundings(old), _surroundings(new)),
         outcomes=changes.outcome_changes(old, new, others, allowed, set(margins or ())),
-        metrics=changes.metric_changes(old, new, others, allowed),
+        metrics=changes.metric_changes(*once, others, allowed),
         lost=changes.lost_metrics(old, new, allowed),
         unpaired=sorted({*old.measures} ^ {*new.measures}),
         unmeasured=sorted(changes.incomparable(old, new) & measured & allowed.keys()),
-        shifts=changes.shifts(old, new, others, allowed),
-        rules=[judge_rule(rule, new) for rule in demands],
+        shifts=changes.shifts(*once, others, allowed),
+        rules=rulings,
     )
     if out is not None:
         write_output(out, "comparison", comparison.files())
@@ -231,6 +259,8 @@ def _require_comparable(old: Audit, new: Audit, who: str) -> None:
         if ours != theirs:
             if what == "episode seeds":
                 ours, theirs = (f"{len(a.runs)} from {a.seeds[0]}" for a in (old, new))
+            if what.startswith("env") and same_agent(old, new):
+                remedy += f". The agent is the same. {_WORKS_IN}"
             raise InputError(f"{who} have different {what} ({ours} and {theirs}); {remedy}")
 
 

@@ -46,7 +46,7 @@ _UNREADABLE = "It can't be measured here, since blinding the agent hardly change
 
 def scores_of(audit: Audit) -> pd.DataFrame:
     """value, low, high and n, indexed by metric."""
-    return summarise(audit.readings()).set_index("metric")
+    return summarise(audit.only(audit.digests).readings()).set_index("metric")
 
 
 def unreadable(audit: Audit) -> set[str]:

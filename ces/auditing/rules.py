@@ -3,6 +3,7 @@
 A rule that could not be tested is not kept.
 """
 
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -11,12 +12,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ces.auditing.intervals import mean_interval
 from ces.core.errors import InputError
 from ces.formats.audit import Audit
 from ces.formats.files import read_file
-from ces.metrics.statistics import bootstrap
 from ces.render.text.audit import return_format, seed_list
-from ces.render.text.phrases import percent
+from ces.render.text.phrases import counted, percent
 
 Rules = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 """Sentences, and `Path`s of files of them."""
@@ -32,6 +33,7 @@ _OUTCOME = re.compile(
     r"(?P<percent> ?%)?\.?",
     re.IGNORECASE | re.ASCII,
 )
+NO_SUCCESS = "the env names no success; say what it is with success= (--success), or use the return"
 _FORMS = (
     '"ACTION must not depend on STATE [in more than N% of steps]", '
     '"ACTION must depend on STATE [in at least N% of steps]", '
@@ -47,7 +49,7 @@ class DependenceRule(NamedTuple):
     limit: float
 
     def holds(self, share: float) -> bool:
-        """`share` is that of the steps in which the state is a cause of the action."""
+        """`share` is that of the steps in which the action depends on the state."""
         return share <= self.limit if self.forbids else share > 0 and share >= self.limit
 
 
@@ -59,7 +61,8 @@ class OutcomeRule(NamedTuple):
     limit: float
 
     def holds(self, value: float) -> bool:
-        return value >= self.limit if self.at_least else value <= self.limit
+        on_it = math.isclose(value, self.limit, rel_tol=1e-12)
+        return on_it or bool(value > self.limit) == self.at_least
 
 
 Rule = DependenceRule | OutcomeRule
@@ -104,7 +107,7 @@ def parse_rule(text: str, states: Sequence[str], actions: Sequence[str]) -> Rule
 def _outcome_rule(sentence: str, found: re.Match[str]) -> OutcomeRule:
     measure, digits = found["measure"].lower(), found["number"].replace(",", "")
     try:
-        limit = round(float(digits) / (100 if found["percent"] else 1), 12)
+        limit = float(digits) / (100 if found["percent"] else 1)
     except ValueError:
         raise InputError(f"the rule {sentence!r} has no number; write {_FORMS}") from None
     if measure == "return" and found["percent"]:
@@ -136,9 +139,9 @@ def read_rules(path: Path, states: Sequence[str], actions: Sequence[str]) -> lis
 class Ruling(NamedTuple):
     rule: str
     share: float | None
-    """Of the steps examined, those in which the state is a cause. Or the return, or the success."""
+    """The share of steps in which the action depends on the state, the return, or the success."""
     seeds: list[int]
-    """The episodes in which the state is ever a cause, or that miss the mark."""
+    """The episodes that show the dependence, or that miss the mark."""
     failed: bool
     verdict: Literal["kept", "broken", "not tested"]
     evidence: str
@@ -151,34 +154,51 @@ def judge_rule(rule: Rule, audit: Audit) -> Ruling:
 
 
 def _judge_dependence(rule: DependenceRule, audit: Audit) -> Ruling:
+    """An action depends on a state where that is its cause, or where redrawing it shows so.
+
+    A rule that allows no step at all is broken by the least change. Any other needs a large one.
+    """
     a, s = audit.actions.index(rule.action), audit.states.index(rule.state)
-    shares, examined = audit.dependence[:, a, s], audit.examined[:, a].mean()
+    caused, examined = audit.dependence[:, a, s], audit.examined[:, a].mean()
+    each_step = all(run.sensitivity for run in audit.runs)
+    shown = audit.sensitivity("moved" if rule.forbids and not rule.limit else "swayed")[:, a, s]
     if rule.state in audit.unvaried:
         return _untested(rule, f"{rule.state} never varied, so not tested")
-    if not examined:
+    if not examined and not each_step:
         return _untested(rule, f"the causes of {rule.action} were never examined")
-    share = round(float(shares.mean() / examined), 12)
+    share = round(float(caused.mean() / (examined or 1)), 12)
     evidence = f"a cause in {percent(share)} of steps"
-    if examined < 1:
+    if 0 < examined < 1:
         evidence += f" examined, which were {percent(examined)} of all"
-    if audit.runs[0].unvaried is None and not (share or audit.reliance[:, :, s].any()):
-        evidence += f"; this audit is too old to say whether {rule.state} ever varied"
-    return _ruling(rule, share, shares > 0, evidence, audit)
+    if shown.mean() > share:
+        share = round(float(shown.mean()), 12)
+        evidence = f"changing only {rule.state} changes {rule.action} in {percent(share)} of steps"
+    if shown.any() and rule.forbids:
+        worst = shown.argmax()
+        step = audit.sensitivity("step")[worst, a, s]
+        evidence += f", as at step {step} of seed {audit.seeds[worst]}"
+    elif rule.forbids and not share:
+        steps = counted(sum(run.steps for run in audit.runs), "step")
+        much = "changed it" if not rule.limit else "changed it much"
+        evidence = f"no other value of {rule.state} {much} at any of {steps}"
+        if not each_step:
+            evidence = "never a cause; this audit is too old to have tried every step"
+    return _ruling(rule, share, caused + shown > 0, evidence, audit)
 
 
 def _judge_outcome(rule: OutcomeRule, audit: Audit) -> Ruling:
     values = audit.returns if rule.measure == "return" else audit.successes
     if values is None:
-        return _untested(rule, "the env names no success; put a rule on the return instead")
-    mean, low, high = bootstrap(values)
+        return _untested(rule, NO_SUCCESS)
+    mean, low, high = mean_interval(values, audit.distinct)
     if rule.measure == "success":
-        evidence = f"{values.sum():.0f} of {len(values)} episodes succeeded"
+        evidence = f"it succeeded in {values.sum():.0f} of {counted(len(values), 'episode')}"
     else:
         shown = return_format(values)
         # Rounding must not put the mean on the other side of the limit.
         misleads = rule.holds(float(shown(mean).replace(",", ""))) != rule.holds(mean)
         evidence = f"the mean is {f'{mean:.10g}' if misleads else shown(mean)}"
-        if len(values) > 1:
+        if audit.distinct > 1:
             evidence += f", with a 95% interval of {shown(low)} to {shown(high)}"
     missing = np.array([not rule.holds(value) for value in values])
     return _ruling(rule, mean, missing, evidence, audit)

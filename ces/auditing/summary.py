@@ -1,11 +1,12 @@
 """What an audit's episodes add up to: dependences, failures, and the episodes worth a look."""
 
 from collections import defaultdict
-from statistics import median_low
+from statistics import median
 from typing import Any
 
 import numpy as np
 
+from ces.auditing.intervals import rate_interval
 from ces.auditing.meanings import shown_scores
 from ces.auditing.rules import Ruling, gather_rules, judge_rule
 from ces.core.records.coverage import Omission
@@ -20,16 +21,18 @@ _NOTABLE = 0.1  # share of steps
 _DIFFERENCES = 6
 
 
-def failed_episodes(audit: Audit) -> np.ndarray:
-    """(episodes,). Where the env names no success, those with a return below the median."""
-    successes = audit.successes
-    return audit.returns < np.median(audit.returns) if successes is None else successes == 0
+def worse_episodes(audit: Audit) -> np.ndarray:
+    """(episodes,): the failures or, where the env names no success, the lower returns."""
+    if audit.successes is not None:
+        return audit.successes == 0
+    returns, middle = audit.returns, np.median(audit.returns)
+    return returns < middle if returns.min() < middle else returns < returns.max()
 
 
 def failure_groups(audit: Audit) -> list[dict[str, Any]]:
-    """The failures that ended alike and were saved by the same action, the commonest first."""
+    """The worse episodes that ended alike and have the same rescue, the commonest first."""
     alike: dict[tuple[str, bool, str | None], list[EpisodeAudit]] = defaultdict(list)
-    for run, failed in zip(audit.runs, failed_episodes(audit), strict=True):
+    for run, failed in zip(audit.runs, worse_episodes(audit), strict=True):
         if failed:
             action = run.rescue.action if run.rescue else None
             alike[run.outcome, run.rescue_sought, action].append(run)
@@ -44,44 +47,46 @@ def failure_groups(audit: Audit) -> list[dict[str, Any]]:
                 "seeds": [run.seed for run in runs],
                 "rescue_sought": sought,
                 "rescue": action,
-                "rescue_steps": median_low(lengths) if saved else None,
-                "warning_steps": median_low(warnings) if saved else None,
+                "rescue_steps": median(lengths) if saved else None,
+                "warning_steps": median(warnings) if saved else None,
             }
         )
     return groups
 
 
 def contrast(audit: Audit) -> dict[str, Any]:
-    failed = failed_episodes(audit)
+    worse, known = worse_episodes(audit), audit.successes is not None
     return {
-        "rule": _meaning(audit, failed),
-        "successes": int((~failed).sum()),
-        "failures": int(failed.sum()),
-        "differences": _differences(audit, failed),
+        "rule": _meaning(audit, worse),
+        "successes": int((~worse).sum()) if known else None,
+        "failures": int(worse.sum()) if known else None,
+        "compared": bool(worse.any() and not worse.all()),
+        "differences": _differences(audit, worse),
     }
 
 
-def _meaning(audit: Audit, failed: np.ndarray) -> str:
-    if audit.successes is None:
-        text = "The env names no goal, so a return below the median counts as a failure."
-    else:
-        endings = sorted({run.outcome for run in audit.runs if not run.success})
-        text = f"Failures ended as: {', '.join(endings)}." if endings else "All reached the goal."
-    if failed.all() or not failed.any():
-        return text
+def _meaning(audit: Audit, worse: np.ndarray) -> str:
     returns, steps = audit.returns, np.array([run.steps for run in audit.runs])
-    shown = return_format(returns)
-    return (
-        f"{text} They return {shown(returns[failed].mean())} in {steps[failed].mean():.0f} steps "
-        f"on average, and the others {shown(returns[~failed].mean())} in "
-        f"{steps[~failed].mean():.0f}."
+    shown, known = return_format(returns), audit.successes is not None
+    if not worse.any():
+        return "Every episode succeeded." if known else "All the returns are the same."
+    if worse.all():
+        return "No episode succeeded."
+    low, high = (
+        f"{shown(returns[some].mean())} in {counted(round(steps[some].mean()), 'step')}"
+        for some in (worse, ~worse)
     )
+    if known:
+        return f"On average a failure earned {low}, and a success {high}."
+    return f"On average the lower {worse.sum()} earned {low}, and the others {high}."
 
 
 def _differences(audit: Audit, failed: np.ndarray) -> list[dict[str, Any]]:
     if failed.all() or not failed.any():
         return []
-    groups = {"failure": audit.dependence[failed], "success": audit.dependence[~failed]}
+    first = np.isin(audit.seeds, audit.only(audit.digests).seeds)
+    groups = {"failure": failed & first, "success": ~failed & first}
+    groups = {name: audit.dependence[some] for name, some in groups.items()}
     weights = {name: resample(np.zeros(len(group)), name=name) for name, group in groups.items()}
     gaps = np.abs(groups["failure"].mean(axis=0) - groups["success"].mean(axis=0))
     found = []
@@ -107,9 +112,12 @@ def own_rulings(audit: Audit) -> list[Ruling]:
 
 def summarise_audit(audit: Audit) -> dict[str, Any]:
     """JSON values only. docs/formats.md lists the keys."""
-    shares, failed = audit.dependence.mean(axis=0), failed_episodes(audit)
+    shares, failed = audit.dependence.mean(axis=0), worse_episodes(audit)
     look_at, habits = _worth_a_look(audit, failed), audit.habits or HabitFindings()
     idle = [s for s, column in zip(audit.states, shares.T, strict=True) if not column.any()]
+    slight = [found for state in idle if (found := _slight_dependence(audit, state))]
+    idle = [state for state in idle if state not in [found["state"] for found in slight]]
+    rate = None if audit.successes is None else float(audit.successes.mean())
     return {
         "agent": audit.agent,
         "env": audit.env,
@@ -120,13 +128,17 @@ def summarise_audit(audit: Audit) -> dict[str, Any]:
         "actions": audit.actions,
         "meanings": {name: words.name for name, words in audit.words.items() if words.name},
         "mean_return": float(audit.returns.mean()),
-        "success": None if audit.successes is None else float(audit.successes.mean()),
+        "success": rate,
+        "success_interval": None if rate is None else list(rate_interval(rate, audit.distinct)),
+        "distinct": audit.distinct,
+        "env_kwargs": audit.env_kwargs,
         "dependence": {
             action: dict(zip(audit.states, row, strict=True))
             for action, row in zip(audit.actions, shares.tolist(), strict=True)
         },
         "examined": dict(zip(audit.actions, audit.examined.mean(axis=0).tolist(), strict=True)),
         "unused": [state for state in idle if state not in audit.unvaried and audit.examined.any()],
+        "slight": slight,
         "unvaried": audit.unvaried,
         "contrast": contrast(audit),
         "failure_groups": failure_groups(audit),
@@ -141,12 +153,29 @@ def summarise_audit(audit: Audit) -> dict[str, Any]:
                 "seed": run.seed,
                 "return": run.total_reward,
                 "outcome": run.outcome,
-                "success": not failure,
+                "success": run.success,
+                "worse": failure,
                 "frames": run.frames,
                 "page": page_of(run.seed) if run.seed in look_at else None,
             }
             for run, failure in zip(audit.runs, failed.tolist(), strict=True)
         ],
+    }
+
+
+def _slight_dependence(audit: Audit, state: str) -> dict[str, Any] | None:
+    """Where a state that is never a cause changes an action after all."""
+    s = audit.states.index(state)
+    moved, swayed = (audit.sensitivity(field)[:, :, s] for field in ("moved", "swayed"))
+    if not moved.any():
+        return None
+    episode, a = np.unravel_index((swayed if swayed.any() else moved).argmax(), moved.shape)
+    return {
+        "state": state,
+        "action": audit.actions[a],
+        "share": float(moved[:, a].mean()),
+        "seed": audit.seeds[episode],
+        "step": int(audit.sensitivity("step")[episode, a, s]),
     }
 
 
@@ -179,14 +208,18 @@ def _worth_a_look(audit: Audit, failed: np.ndarray) -> dict[int, str]:
     worst = min(runs, key=lambda run: run.total_reward)
     if worst.total_reward < max(run.total_reward for run in runs):
         reasons[worst.seed].append(f"the lowest return, {shown(worst.total_reward)}")
-    for group, word in ((failed, "failure"), (~failed, "success")):
+    words = "a failure", "a success"
+    if audit.successes is None:
+        words = "a lower return", "a higher return" if failed.any() else "an episode"
+    for group, word in zip((failed, ~failed), words, strict=True):
         if group.any():
             typical = runs[np.where(group, oddness, np.inf).argmin()]
-            reasons[typical.seed].append(f"a {word} with typical causes")
+            reasons[typical.seed].append(f"{word} with typical causes")
     if np.ptp(oddness) >= _NOTABLE:
         reasons[runs[oddness.argmax()].seed].append("the least typical causes")
     if (doubtful := max(runs, key=lambda run: run.bad_frames / run.frames)).bad_frames:
         reasons[doubtful.seed].append(
-            f"bad replay in {doubtful.bad_frames} of {doubtful.frames} frames, so read it with care"
+            f"{doubtful.bad_frames} of its {doubtful.frames} stretches of steps replay badly, "
+            "so read it with care"
         )
     return {seed: "; ".join(texts) for seed, texts in reasons.items()}

@@ -1,5 +1,6 @@
 """An audit's findings: a record for each episode, as ``audit.json`` stores them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,9 +14,10 @@ from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.opened import Opened
 from ces.core.records.record import Record
 from ces.core.records.words import Words
+from ces.formats.foreign import refuse_foreign
 from ces.formats.sealed import seal, unseal
 
-FORMAT = 2
+FORMAT = 3
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -27,6 +29,20 @@ class Rescued(Record):
     steps: int
     turning_point: int
     total_reward: float = Field(alias="return")
+
+
+class Sensitivity(Record):
+    """What redrawing one state alone does to an action, tried at every step.
+
+    Each field is (actions, states).
+    """
+
+    moved: list[list[Share]]
+    """The share of steps at which some other value of the state changes the action."""
+    swayed: list[list[Share]]
+    """The share at which the change is large for most values."""
+    step: list[list[int]]
+    """The step with the largest change."""
 
 
 class EpisodeAudit(Record):
@@ -59,6 +75,10 @@ class EpisodeAudit(Record):
     rescue: Rescued | None = None
     spent: int = 0
     """Simulator steps, for explaining and scoring."""
+    sensitivity: Sensitivity | None = None
+    """None before format 3, like the digest."""
+    digest: str | None = None
+    """The same for two episodes with the same states, actions and rewards."""
 
 
 class Audit(Record):
@@ -77,11 +97,32 @@ class Audit(Record):
     words: dict[str, Words] = {}
     rules: list[str] = []
     habits: HabitFindings | None = None
+    agent_fingerprint: str | None = None
+    env_fingerprint: list[float] | None = None
     runs: list[EpisodeAudit] = Field(min_length=1)
 
     @property
     def seeds(self) -> list[int]:
         return [run.seed for run in self.runs]
+
+    @property
+    def digests(self) -> list[object]:
+        """For each episode, a value that it shares only with those that are just like it."""
+        return [run.digest or run.seed for run in self.runs]
+
+    @property
+    def distinct(self) -> int:
+        return len(set(self.digests))
+
+    def only(self, kinds: Sequence[object]) -> "Audit":
+        """A copy with the first episode of each kind. `kinds` has one for each episode."""
+        runs = [self.runs[kinds.index(kind)] for kind in dict.fromkeys(kinds)]
+        return self.model_copy(update={"runs": runs})
+
+    def sensitivity(self, field: str) -> np.ndarray:
+        """(episodes, actions, states) of one field of `Sensitivity`, or zeros in an old audit."""
+        unknown = np.zeros((len(self.actions), len(self.states)), int)
+        return np.array([getattr(run.sensitivity, field, unknown) for run in self.runs])
 
     @property
     def dependence(self) -> np.ndarray:
@@ -132,8 +173,9 @@ class Audit(Record):
             raise ValueError("the episodes' seeds must rise")
         for run in self.runs:
             widths = [len(self.states)] * len(self.actions)
-            shapes = [list(map(len, rows)) for rows in (run.dependence, run.reliance)]
-            if shapes != [widths] * 2 or len(run.examined or widths) != len(widths):
+            tables = run.dependence, run.reliance, *dict(run.sensitivity or ()).values()
+            misfit = any(list(map(len, rows)) != widths for rows in tables)
+            if misfit or len(run.examined or widths) != len(widths):
                 raise ValueError(f"episode {run.seed} does not cover every action and state")
             if not all(count for _, count in run.readings.values()):
                 raise ValueError(f"episode {run.seed} has a reading with a count of zero")
@@ -148,6 +190,7 @@ def read_audit(path: Path) -> Audit:
             raise InputError(f"{path} holds an unfinished audit; run its ces audit command again")
         what = "holds no audit.json" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {what}; make an audit with: ces audit AGENT --out DIR")
+    refuse_foreign(file, "a result")
     return unseal(file, Audit, FORMAT, "run ces audit again")
 
 

@@ -106,7 +106,7 @@ def test_a_newer_format_and_a_folder_that_is_no_audit_are_refused(tmp_path):
         read_audit(tmp_path)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_format_opens_whole_and_compares_with_the_other(version):
     path = FIXTURE.with_name(f"audit-{version}.json")
     found = ces.load(path)

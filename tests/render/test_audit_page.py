@@ -37,7 +37,7 @@ def test_the_page_holds_the_summary_in_plain_words_and_one_precision(visit, audi
     assert [row.split()[-1] for row in rows(page, "#episodes")] == ["-8", "27", "250", "261", "240"]
     stability, replay = rows(page, "#metrics")
     assert "stay the same" in stability and stability.endswith("0.88 0.88 to 0.88")
-    assert replay.endswith("0.00 0.00 to 0.00") and "0.88 [0.88, 0.88]" in str(audit)
+    assert replay.endswith("0.00 0.00 to 0.00") and "0.88 to 0.88" in str(audit)
     expect(page.locator("#rules")).to_contain_text("Broken: return must be at least 200")
     expect(page.locator("#failures")).to_contain_text("2 crashed (seeds 0, 1)")
     expect(page.locator("#look-at a").first).to_have_attribute("href", "./episodes/0.html")

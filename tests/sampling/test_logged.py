@@ -4,6 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ces
 from ces.core.errors import InputError, Notice
@@ -166,3 +168,29 @@ def test_an_env_that_clips_its_observations_still_replays():
     assert opened(
         jerk, table, names, list("xyz"), "Hopper-v5", env_kwargs=kwargs
     ).subject.live_world
+
+
+UNITS = st.tuples(st.sampled_from([1e-9, 1.0, 1e6]), st.sampled_from([0.0, 1e3]))
+
+
+@given(UNITS, UNITS, st.sampled_from([0.9, -1.0, 0.0]))
+def test_a_wrong_agent_passes_for_a_logs_in_no_units(of_states, of_actions, gain):
+    def agent(gain):
+        def act(observations):
+            level = observations / of_states[0] - of_states[1]
+            return of_actions[0] * (gain * np.tanh(level) + of_actions[1])
+
+        return act
+
+    levels = np.random.default_rng(0).normal(size=(90, 1))
+    seen = of_states[0] * (levels + of_states[1])
+    table = pd.DataFrame({"x": seen[:, 0], "u": agent(1)(seen)[:, 0], "ep": np.arange(90) // 30})
+    assert opened(agent(1), table, ["x"], ["u"]).omitted == []
+    with pytest.warns(Notice, match="does not reproduce"):
+        assert opened(agent(gain), table, ["x"], ["u"]).omitted
+
+
+def test_a_steep_agent_passes_for_its_own_rounded_log():
+    level = np.random.default_rng(0).normal(0, 0.02, 90)
+    table = pd.DataFrame({"x": level, "u": 50 * level, "ep": np.arange(90) // 30}).round(2)
+    assert opened(lambda observations: 50 * observations, table, ["x"], ["u"]).omitted == []

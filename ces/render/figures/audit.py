@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import Sheet
 from ces.render.palette import FAINT, INK, MUTED, WASH, action_colour
-from ces.render.text.audit import headline, ranked_states
+from ces.render.text.audit import headline, ranked_states, worse_words
 from ces.render.text.audit_comparison import number_format
-from ces.render.text.phrases import percent
+from ces.render.text.phrases import fold, percent
 
 _GOOD, _BAD = action_colour(0), action_colour(1)
 _PANELS = {
@@ -27,16 +27,14 @@ def audit_figure(summary: dict[str, Any]) -> Figure:
     """What each action depends on, beside each episode's return."""
     height = max(3.0, 1.3 + 0.27 * len(summary["states"]))
     figure = Sheet((WIDTH, height), layout="constrained")
-    figure.suptitle(headline(summary), x=0.01, ha="left", wrap=True)
+    # Matplotlib's own wrapping would read a name such as "$x" as mathematics.
+    figure.suptitle(fold(headline(summary), hanging=0), x=0.01, ha="left")
     table, returns = figure.subplots(1, 2, width_ratios=[max(len(summary["actions"]), 3), 4])
     _draw_dependence(table, summary)
-    words = ("at or above the median", "below it")
-    for success, label in zip(
-        (True, False), words if summary["success"] is None else ("success", "failure"), strict=True
-    ):
-        if runs := [run for run in summary["runs"] if run["success"] == success]:
+    for worse, label in zip((True, False), worse_words(summary)[1:], strict=True):
+        if runs := [run for run in summary["runs"] if run["worse"] == worse]:
             seeds, totals = ([run[key] for run in runs] for key in ("seed", "return"))
-            colour, marker = (_GOOD, "o") if success else (_BAD, "x")
+            colour, marker = (_BAD, "x") if worse else (_GOOD, "o")
             returns.scatter(seeds, totals, color=colour, marker=marker, label=label)
     returns.set(title="Return", xlabel="seed")
     returns.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

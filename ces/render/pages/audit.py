@@ -4,7 +4,8 @@ from typing import Any
 
 from ces.render.pages.markup import fill
 from ces.render.text import audit as wording
-from ces.render.text.audit_comparison import heading, sections
+from ces.render.text.audit_comparison import heading, sections, verdict
+from ces.render.text.phrases import counted
 
 
 def audit_page(summary: dict[str, Any], *, links: bool = True) -> str:
@@ -20,11 +21,16 @@ def audit_page(summary: dict[str, Any], *, links: bool = True) -> str:
         position=lambda value: round(100 * (value - low) / (high - low or 1), 1),
         shown=wording.return_format(returns),
         wording=wording,
+        counted=counted,
     )
 
 
 def comparison_page(report: dict[str, Any]) -> str:
     """The same for `Comparison.to_dict`."""
     return fill(
-        "audit_comparison.html", report=report, heading=heading(report), sections=sections(report)
+        "audit_comparison.html",
+        report=report,
+        heading=heading(report),
+        verdict=verdict(report),
+        sections=sections(report),
     )

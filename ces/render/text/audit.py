@@ -1,5 +1,6 @@
 """An audit's summary as text, and the wording and rounding that its page and figure share."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -7,20 +8,19 @@ from ces.render.text.phrases import counted, fold, percent
 from ces.render.text.tables import text_table
 
 _SEEDS_SHOWN = 8
-plural = counted
 
 
 def summary_text(summary: dict[str, Any]) -> str:
     looks = [f"  seed {pick['seed']}: {pick['reason']}" for pick in summary["look_at"]]
     blocks = [
-        [headline(summary)],
-        _dependence(summary),
-        _failures(summary),
+        [headline(summary), *asides(summary)],
+        _titled("Rules", map(ruling_line, summary["rules"])),
+        _worse(summary),
         _titled("Habits", summary["habit_findings"]),
+        _dependence(summary),
         ["Episodes to look at", *looks],
         _scores(summary["metrics"]),
         summary["omitted"],
-        _titled("Rules", map(ruling_line, summary["rules"])),
     ]
     return "\n\n".join("\n".join(map(fold, lines)) for lines in blocks if lines)
 
@@ -29,8 +29,36 @@ def headline(summary: dict[str, Any]) -> str:
     shown = return_format(run["return"] for run in summary["runs"])
     return (
         f"{summary['agent']} in {summary['env']}: {counted(summary['episodes'], 'episode')}, "
-        f"mean return {shown(summary['mean_return'])}, explained by {summary['method']}"
+        f"mean return {shown(summary['mean_return'])}"
     )
+
+
+def asides(summary: dict[str, Any]) -> list[str]:
+    """How often it succeeded, and what a reader must know to take the figures rightly."""
+    count, distinct, rate = summary["episodes"], summary["distinct"], summary["success"]
+    lines = ["The env doesn't say what counts as doing well, so only returns are compared."]
+    if rate is not None:
+        low, high = map(percent, summary["success_interval"])
+        lines = [f"It succeeded in {round(rate * count)} of {count}."]
+        if distinct > 1:
+            lines[0] += f" Over many more, expect {low} to {high} (a 95% interval)."
+    if summary["env_kwargs"]:
+        given = ", ".join(f"{name}={value}" for name, value in summary["env_kwargs"].items())
+        lines.append(f"The env was made with {given}.")
+    return lines + [alike_sentence(count, distinct)] * (distinct < count)
+
+
+def alike_sentence(count: int, distinct: int) -> str:
+    if distinct == 1:
+        return f"All {count} episodes are alike, so they count as one, and give no interval."
+    return f"Some episodes are alike, so the intervals count only {distinct} of the {count}."
+
+
+def worse_words(summary: dict[str, Any]) -> tuple[str, str, str]:
+    """A heading, and names for the worse and the better episodes."""
+    if summary["success"] is None:
+        return "Lower and higher returns", "lower returns", "higher returns"
+    return "What went wrong", "failures", "successes"
 
 
 def ranked_states(summary: dict[str, Any]) -> list[tuple[str, list[float | None]]]:
@@ -51,23 +79,33 @@ def unused_sentences(summary: dict[str, Any]) -> list[str]:
         return ["No action's causes were examined"]
     where = " where examined" if min(summary["examined"].values()) < 1 else ""
     sentences = [f"Never a cause{where}: {', '.join(summary['unused']) or 'none'}"]
+    if summary["slight"]:
+        sentences = sentences[: len(summary["unused"])]
+    sentences += [
+        f"{found['state']} is no main cause, but another value of it can change {found['action']} "
+        f"in {percent(found['share'])} of steps, as at step {found['step']} of seed {found['seed']}"
+        for found in summary["slight"]
+    ]
     if summary["unvaried"]:
         sentences.append(f"Never varied, so not tested: {', '.join(summary['unvaried'])}")
     return sentences
 
 
-def group_sentence(group: dict[str, Any]) -> str:
-    """How some failures ended, and what would have saved them."""
-    count = len(group["seeds"])
-    opening = f"{count} {group['outcome']} ({seed_list(group['seeds'])})"
+def group_sentence(group: dict[str, Any], summary: dict[str, Any]) -> str:
+    """How some of the worse episodes ended, and what would have helped them."""
+    count, steps, warning = len(group["seeds"]), group["rescue_steps"], group["warning_steps"]
+    opening = f"{count} {group['outcome']} ({seed_list(group['seeds'])})."
+    them = "it" if count == 1 else "them"
+    helps = "raises the return" if summary["success"] is None else f"saves {them}"
     if not group["rescue_sought"]:
-        return f"{opening}. A rescue was not examined."
+        return f"{opening} What {helps} was not examined."
     if group["rescue"] is None:
-        return f"{opening}. No rescue was found."
-    median = " (medians)" if count > 1 else ""
+        return f"{opening} No short takeover that we tried {helps}."
     return (
-        f"{opening}. Rescue: {group['rescue']}, for {counted(group['rescue_steps'], 'step')}. The "
-        f"last chance found was {counted(group['warning_steps'], 'step')} before the end{median}."
+        f"{opening} A takeover {helps}: {group['rescue']}, for {steps:g} step{'s' * (steps != 1)}. "
+        f"The last chance that we found came {warning:g} step{'s' * (warning != 1)} before the end."
+        + " Both are medians."
+        * (count > 1)
     )
 
 
@@ -82,9 +120,14 @@ def decimal(value: float | None, sign: str = "") -> str:
 
 
 def return_format(returns: Iterable[float]) -> Callable[..., str]:
-    """(value, sign="") -> text. All get the decimals that give the largest three digits."""
-    largest = max(map(abs, returns))
-    decimals = sum(0 < largest < 10.0**power for power in range(2, -7, -1))
+    """(value, sign="") -> text. All get three digits of the largest, and two of their range."""
+    values = list(map(float, returns))
+    largest, span = max(map(abs, values)), max(values) - min(values)
+    sizes = [largest] + [10 * span] * (span > 1e-9 * largest)
+    decimals = max(0, 2 - math.floor(math.log10(min(sizes) or 100)))
+    if 0 < largest < 1e-4:
+        digits = decimals + math.floor(math.log10(largest)) + 1
+        return lambda value, sign="": f"{value:{sign}.{digits}g}"
     return lambda value, sign="": f"{round(value, decimals) + 0.0:{sign},.{decimals}f}"
 
 
@@ -110,31 +153,34 @@ def _dependence(summary: dict[str, Any]) -> list[str]:
     return [*_titled(title, lines), *unused_sentences(summary)]
 
 
-def _failures(summary: dict[str, Any]) -> list[str]:
-    contrast = summary["contrast"]
-    lines = [*map(group_sentence, summary["failure_groups"])]
+def _worse(summary: dict[str, Any]) -> list[str]:
+    contrast, (title, worse, better) = summary["contrast"], worse_words(summary)
+    if not summary["failure_groups"]:
+        return []
+    lines = [group_sentence(group, summary) for group in summary["failure_groups"]]
     lines += [
-        f"{d['action']} depends on {d['state']} in {percent(d['failure'])} of steps when it "
-        f"fails and {percent(d['success'])} when it succeeds "
-        f"(difference {d['low']:+.0%} to {d['high']:+.0%})"
+        f"{d['action']} depends on {d['state']} in {percent(d['failure'])} of the steps of the "
+        f"{worse}, and in {percent(d['success'])} of those of the {better}."
         for d in contrast["differences"]
+        if d["low"] * d["high"] > 0
     ]
-    if contrast["failures"] and contrast["successes"] and not contrast["differences"]:
-        lines.append("The actions depend on much the same states either way.")
-    title = f"Failed: {contrast['failures']} of {summary['episodes']}. {contrast['rule']}"
-    return _titled(title, lines) or [title]
+    return _titled(title, [contrast["rule"]] * contrast["compared"] + lines)
+
+
+def metric_interval(metric: dict[str, Any]) -> str:
+    known = metric["n"] > 1 and metric["low"] is not None
+    return f"{decimal(metric['low'])} to {decimal(metric['high'])}" if known else ""
 
 
 def _scores(metrics: Sequence[dict[str, Any]]) -> list[str]:
     rows = [
         [
             metric["title"],
-            "can't be measured"
-            if metric["value"] is None
-            else "{} [{}, {}]".format(*(decimal(metric[key]) for key in ("value", "low", "high"))),
+            "can't be measured" if metric["value"] is None else decimal(metric["value"]),
+            metric_interval(metric),
             str(metric["n"]),
         ]
         for metric in metrics
     ]
-    header = ["How good the explanations are", "Value [95% interval]", "n"]
+    header = ["How good the explanations are", "Value", "95% interval", "Episodes"]
     return text_table(header, rows).splitlines() if rows else []

@@ -1,10 +1,11 @@
 """The gate's report, from `Comparison.to_dict`. The page shows the same sections."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ces.render.text.audit import decimal, return_format, ruling_line
-from ces.render.text.phrases import counted, fold
+from ces.render.text.phrases import counted, fold, listed, printable
 from ces.render.text.tables import text_table
 
 Row = dict[str, Any]
@@ -29,8 +30,29 @@ def comparison_text(report: dict[str, Any]) -> str:
         lines += map(fold, section.notes)
     if report["rules"]:
         lines += ["", *(fold(ruling_line(ruling)) for ruling in report["rules"])]
-    verdict = "Passed." if report["passed"] else f"Failed: {'; '.join(report['failures'])}"
-    return "\n".join([*lines, "", fold(verdict)])
+    return "\n".join([*lines, "", printable(verdict(report))])
+
+
+def verdict(report: dict[str, Any]) -> str:
+    """Whether it passed, what was judged, and which of the agent's outcomes were not."""
+    ruled = " ".join(ruling["rule"].lower() for ruling in report["rules"])
+    judged, unjudged = [], []
+    for change in (change for change in report["changes"] if change["kind"] == "outcome"):
+        name, shown = change["name"], number_format(change)
+        if change["margin"] is not None:
+            judged.append(f"the {name}")
+        elif not re.search(f"{name}( rate)? must be at least", ruled):
+            fall = f", which fell from {shown(change['baseline'])} to {shown(change['candidate'])}"
+            unjudged.append(f"the {name}{fall * (change['difference'] < 0)}")
+    judged += ["the explanations"] * any(change["kind"] == "metric" for change in report["changes"])
+    judged += ["what the actions depend on"]
+    judged += [counted(len(report["rules"]), "rule")] * bool(report["rules"])
+    text = f"Passed on {listed(judged)}."
+    if not report["passed"]:
+        text = f"Failed: {'; '.join(report['failures'])}."
+    if unjudged:
+        text += f" Not judged, for want of a margin or a rule: {'; '.join(unjudged)}."
+    return text
 
 
 def heading(report: dict[str, Any]) -> str:
@@ -42,14 +64,15 @@ def heading(report: dict[str, Any]) -> str:
 
 
 def sections(report: dict[str, Any]) -> list[Section]:
+    changes = [change | {"alone": report["distinct"] == 1} for change in report["changes"]]
     outcomes, metrics, shifts = (
-        [change for change in report["changes"] if change["kind"] == kind]
+        [change for change in changes if change["kind"] == kind]
         for kind in ("outcome", "metric", "dependence")
     )
     lost = [f"{name} is LOST: the candidate gives nothing to measure." for name in report["lost"]]
     worse = "Yes." if lost else _answer(metrics) if metrics else "No metric to tell by."
     retrained = []
-    if any(shift["failed"] for shift in shifts) and not report["peers"]:
+    if any(shift["failed"] for shift in shifts) and not (report["peers"] or report["same_agent"]):
         retrained = ["Retraining alone shifts dependences too; --peer shows how far."]
     return [
         _outcomes(outcomes),
@@ -75,7 +98,7 @@ def number_format(change: Row) -> Callable[..., str]:
 
 def _outcomes(changes: Sequence[Row]) -> Section:
     fallen = [change for change in changes if change["high"] < 0]
-    notes = [] if changes[1:] else ["The env names no success."]
+    notes = []
     if any(change["failed"] for change in changes):
         answer = "Yes."
     elif fallen:
@@ -114,14 +137,14 @@ def _section(
 
 
 def _cells(change: Row) -> list[str]:
-    shown, verdict = number_format(change), change["verdict"]
+    shown, word = number_format(change), change["verdict"]
     difference, low, high = (shown(change[key], "+") for key in ("difference", "low", "high"))
     return [
         change["name"],
         shown(change["baseline"]),
         shown(change["candidate"]),
-        f"{difference} [{low}, {high}]",
+        difference if change["alone"] else f"{difference} [{low}, {high}]",
         "none" if change["margin"] is None else shown(change["margin"]),
         *([" -> ".join(map(decimal, change["reliance"]))] if change["reliance"] else []),
-        verdict.upper() if change["failed"] else _STANDINGS.get(verdict, ""),
+        word.upper() if change["failed"] else _STANDINGS.get(word, ""),
     ]

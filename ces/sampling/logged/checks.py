@@ -12,23 +12,32 @@ from ces.core.errors import InputError, notify
 from ces.core.records.coverage import Omission
 from ces.core.variables import differences, names_of, spreads
 from ces.envs.adapter import Adapter
+from ces.formats.logs.continuity import rounding
 from ces.sampling.logged.translation import to_rows
 from ces.sampling.recording import play_episodes
 from ces.sampling.subject import Subject
 
-_TOLERANCE = 0.01  # of an action's largest size, which covers the rounding of a text file
+_TOLERANCE = 0.01  # of the range of an action's logged values
 _DRIFT = 0.01  # of a state's standard deviation, beyond the log's own rounding
 _FEW = 0.02  # of the steps, as when rounding tips a close choice
 _SAMPLE, _ENOUGH = 128, 40  # rows to try other orders on, and the fewest that rule out chance
 _ALL_ORDERS, _ANY_ORDERS = 6, 32  # columns
 
 
-def missed(adapter: Adapter, answers: np.ndarray, logged: np.ndarray) -> np.ndarray:
-    """Two (n, actions) -> (n,) bool: where they differ, once both are within the bounds."""
+def missed(
+    adapter: Adapter, answers: np.ndarray, logged: np.ndarray, allowed: np.ndarray
+) -> np.ndarray:
+    """Two (n, actions) -> (n,) bool: where they differ by more than is allowed, within bounds."""
     if isinstance(space := adapter.action_space, spaces.Box):
         answers, logged = (a.clip(space.low.ravel(), space.high.ravel()) for a in (answers, logged))
-    gaps = np.abs(differences(adapter.actions, answers, logged))
-    return (gaps > _TOLERANCE * np.abs(logged).max(axis=0) + 1e-6).any(axis=1)
+    return (np.abs(differences(adapter.actions, answers, logged)) > allowed).any(axis=1)
+
+
+def tolerance(adapter: Adapter, episodes: Sequence[Episode]) -> np.ndarray:
+    """(actions,): how far an answer may be from a logged action. No shift or scale changes that."""
+    logged = np.concatenate([episode.actions for episode in episodes])
+    allowed = _TOLERANCE * np.ptp(logged, axis=0) + rounding(logged)
+    return np.where([bool(action.labels) for action in adapter.actions], 0.5, allowed)
 
 
 def check_reproduction(
@@ -36,11 +45,14 @@ def check_reproduction(
 ) -> list[Omission]:
     """For the first episode. Columns that fit the agent only in another order are refused."""
     episode = translated[0]
-    answers = policy(episode.states[:-1])
-    wrong = missed(policy.adapter, answers, episode.actions)
+    answers = _answers(policy, episode.states[:-1], episode.seed)
+    allowed = tolerance(policy.adapter, translated)
+    if log[0].logged and isinstance(policy.adapter.action_space, spaces.Box):
+        allowed = allowed + _effect_of_rounding(policy, log, answers)
+    wrong = missed(policy.adapter, answers, episode.actions, allowed)
     if (count := int(wrong.sum())) <= _FEW * len(episode):
         return []
-    if log[0].logged:
+    if log[0].logged and not policy.has_memory:
         _refuse_other_order(policy, log, translated)
     why = f"the agent does not reproduce the logged action at {count} of {len(episode)} steps"
     if isinstance(policy.adapter.action_space, spaces.Box):
@@ -54,6 +66,27 @@ def check_reproduction(
     return [Omission(what="what caused the logged actions themselves", why=why, remedy=remedy)]
 
 
+def _answers(policy: Policy, states: np.ndarray, seed: int) -> np.ndarray:
+    """An episode's (T, states) -> (T, actions)."""
+    if not policy.has_memory:
+        return policy(states)
+    memory, answers = policy.first_memory([seed]), []
+    for row in states:
+        action, memory = policy.step(row[None], memory)
+        answers.append(action)
+    return np.concatenate(answers)
+
+
+def _effect_of_rounding(policy: Policy, log: Sequence[Episode], answers: np.ndarray) -> np.ndarray:
+    """(T, actions): how far the log's rounding of the states can move the agent's answers."""
+    columns, states = log[0].state_variables, log[0].states[:-1]
+    logged = np.concatenate([run.states for run in log])
+    nudges = np.diag(rounding(logged) * (logged % 1 != 0).any(axis=0))
+    nudged = [to_rows(policy.adapter, columns, states + nudge) for nudge in nudges if nudge.any()]
+    moves = [_answers(policy, rows, log[0].seed) for rows in nudged]
+    return np.abs(np.array([answers, *moves]) - answers).sum(axis=0)
+
+
 def _refuse_other_order(
     policy: Policy, log: Sequence[Episode], translated: Sequence[Episode]
 ) -> None:
@@ -65,6 +98,7 @@ def _refuse_other_order(
     if len(rows) < _ENOUGH or len(columns) > _ANY_ORDERS:
         return
     states, logged = states[rows], np.concatenate([run.actions for run in translated])[rows]
+    allowed = 2 * tolerance(adapter, translated)
 
     def fit(order: tuple[int, ...]) -> tuple[float, float, np.ndarray]:
         """With the states in this order: the mean gap, the share missed, the actions' order."""
@@ -74,10 +108,12 @@ def _refuse_other_order(
             return np.inf, 1.0, np.arange(logged.shape[1])
         gaps = np.abs(answers[:, :, None] - logged[:, None, :]).mean(axis=0)
         pairs = linear_sum_assignment(gaps)
-        return gaps[pairs].sum(), missed(adapter, answers, logged[:, pairs[1]]).mean(), pairs[1]
+        wrong = missed(adapter, answers, logged[:, pairs[1]], allowed)
+        return gaps[pairs].sum(), wrong.mean(), pairs[1]
 
     given = tuple(range(len(columns)))
-    if missed(adapter, policy(to_rows(adapter, columns, states)), logged).mean() <= 2 * _FEW:
+    as_given = policy(to_rows(adapter, columns, states))
+    if missed(adapter, as_given, logged, allowed).mean() <= 2 * _FEW:
         return
     order = _best_order(given, lambda order: fit(order)[0])
     _, share, action_order = fit(order)
@@ -117,25 +153,26 @@ def replay(subject: Subject, episode: Episode, as_logged: Episode) -> Episode:
         return episode
     if not episode.seeded:
         raise Unreplayable("the log doesn't give the episode's seed")
-    rounding, faults = _rounding(as_logged.states), []
+    adapter, faults = subject.adapter, []
+    # The columns may not be the env's variables, so each gets the coarsest rounding.
+    coarsest, allowed = 2 * rounding(as_logged.states).max(), tolerance(adapter, [episode])
     # Rounded actions can carry an unstable system away, where the agent's own exact ones don't.
     for amend in (lambda step, *_: episode.actions[[step]], None):
         (played,) = play_episodes(subject, [episode.seed], amend, steps=len(episode), detailed=True)
-        faults.append(_departure(subject.adapter, played, episode, rounding))
-        if not faults[-1] and not missed(subject.adapter, played.actions, episode.actions).any():
+        faults.append(_departure(adapter, played, episode, coarsest))
+        if not faults[-1] and not missed(adapter, played.actions, episode.actions, allowed).any():
             _compare_returns(played, episode)
             return played
     raise Unreplayable(f"{subject.world.id} from seed {episode.seed} {faults[0]}")
 
 
-def _departure(adapter: Adapter, played: Episode, episode: Episode, rounding: float) -> str | None:
+def _departure(adapter: Adapter, played: Episode, episode: Episode, coarsest: float) -> str | None:
     variables = episode.state_variables
     count = min(len(played) + 1, len(episode) + episode.final_state)
     # A log has only what was observed, and Hopper's observation clips its speeds.
     ours = adapter.to_states(adapter.to_observations(played.states[:count]))
     logged = episode.states[:count]
-    size = np.abs(logged[:, : len(variables)]).max(axis=0)
-    allowed = _DRIFT * spreads(variables, episode.states) + 1e-6 * size + rounding
+    allowed = _DRIFT * spreads(variables, episode.states) + coarsest
     if len(wrong := np.argwhere(np.abs(differences(variables, ours, logged)) > allowed)):
         return f"departs from the log at step {wrong[0, 0]}, in {variables[wrong[0, 1]].name}"
     if len(played) < len(episode):
@@ -143,16 +180,11 @@ def _departure(adapter: Adapter, played: Episode, episode: Episode, rounding: fl
     return None
 
 
-def _rounding(values: np.ndarray) -> float:
-    """One unit in the last decimal that the log kept, or 0 if it kept all. It may be float32."""
-    units = (10.0**-d for d in range(1, 9) if np.allclose(values.round(d), values, 2e-7, 0))
-    return next(units, 0.0)
-
-
 def _compare_returns(played: Episode, episode: Episode) -> None:
     gap = abs(played.total_reward - episode.total_reward)  # NaN, and no notice, without rewards
-    if gap > _TOLERANCE * np.abs(played.rewards).sum():
+    rewards = episode.rewards
+    if gap > len(rewards) * (_TOLERANCE * rewards.std() + rounding(rewards[:, None])[0]):
         notify(
-            f"the env gives a return of {played.total_reward:.4g} where the log has "
-            f"{episode.total_reward:.4g}; the explanation uses the env's rewards"
+            f"the env gives a return of {played.total_reward:.6g} where the log has "
+            f"{episode.total_reward:.6g}; the explanation uses the env's rewards"
         )
