@@ -12,7 +12,7 @@ Row = dict[str, Any]
 _STANDINGS = {"usual": "usual among the peers", "unclear": "too few peers to tell"}
 
 
-class Section(NamedTuple):
+class Question(NamedTuple):
     question: str
     answer: str
     header: list[str]
@@ -63,7 +63,7 @@ def heading(report: dict[str, Any]) -> str:
     )
 
 
-def sections(report: dict[str, Any]) -> list[Section]:
+def sections(report: dict[str, Any]) -> list[Question]:
     changes = [change | {"alone": report["distinct"] == 1} for change in report["changes"]]
     outcomes, metrics, shifts = (
         [change for change in changes if change["kind"] == kind]
@@ -96,7 +96,7 @@ def number_format(change: Row) -> Callable[..., str]:
     return lambda value, sign="": f"{round(value, 2) + 0.0:{sign}.0%}"
 
 
-def _outcomes(changes: Sequence[Row]) -> Section:
+def _outcomes(changes: Sequence[Row]) -> Question:
     fallen = [change for change in changes if change["high"] < 0]
     notes = []
     if any(change["failed"] for change in changes):
@@ -128,12 +128,12 @@ def _answer(changes: Sequence[Row]) -> str:
 
 def _section(
     question: str, answer: str, title: str, changes: Sequence[Row], notes: list[str]
-) -> Section:
+) -> Question:
     changes = sorted(changes, key=lambda change: not change["failed"])
     header = [title, "Baseline", "Candidate", "Change [95% interval]", "Margin"]
     header += ["Reliance"] * any(change["reliance"] for change in changes)
     failed = [change["failed"] for change in changes]
-    return Section(question, answer, [*header, ""], list(map(_cells, changes)), failed, notes)
+    return Question(question, answer, [*header, ""], list(map(_cells, changes)), failed, notes)
 
 
 def _cells(change: Row) -> list[str]:
