@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ces
 from ces.auditing.summary import summarise_audit
-from ces.formats.audit import audit_json, read_audit
+from ces.formats.audit import Rescued, audit_json, read_audit
 from ces.render.text.audit import summary_text
 from tests.auditing.audits import FIXTURE, altered
 from tests.toys import Tanks, set_tanks, valves
@@ -121,3 +121,13 @@ def test_an_action_that_was_not_examined_is_not_said_to_have_no_cause():
     )
     assert "a0: not examined\n  a1: no cause found\nNever a cause where" in summary_text(partly)
     assert never["unused"] == [] and "Never a cause" not in summary_text(never)
+
+
+def test_a_median_of_two_rescues_lies_between_them():
+    rescues = [
+        Rescued(action="a0 high", steps=steps, turning_point=1, total_reward=0) for steps in (2, 5)
+    ]
+    audit = altered(
+        success=[False] * 2 + [True] * 3, rescue=rescues + [None] * 3, rescue_sought=[True] * 5
+    )
+    assert summarise_audit(audit)["failure_groups"][0]["rescue_steps"] == 3.5

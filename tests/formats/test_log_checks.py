@@ -150,6 +150,9 @@ def test_a_real_vector_env(env_id, mode, following):
     )
     episodes = ces.read_log(table.drop(columns=["next_obs"] * (not following)), episodes=["lane"])
     ended = [episode for episode in episodes if episode.terminated]
+    if following or env_id == "CartPole-v1":
+        with pytest.raises((InputError, Notice), match="--log-episodes lane"):
+            ces.read_log(table.drop(columns=["next_obs"] * (not following)))
     assert sorted(map(len, ended)) == sorted(lengths)
     assert sum(not e.final_state for e in ended) in (
         range(4) if mode == "NextStep" else [len(ended)]

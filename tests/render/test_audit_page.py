@@ -1,5 +1,7 @@
 """An audit and a comparison, as pages, in a notebook, as figures and as tables."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -70,3 +72,33 @@ def test_the_table_and_the_figure_hold_the_same_shares_with_gaps_for_the_unteste
     np.testing.assert_allclose(table, [[0.8, 0], [0, 1], [np.nan, np.nan]])
     drawn = audit.plot().axes[0].images[0].get_array().filled(np.nan)
     np.testing.assert_allclose(drawn, table.loc[["s1", "s0", "s2"]])
+
+
+def test_an_audit_gives_one_rate_with_its_interval_and_a_way_to_every_episode(visit, audit):
+    rules = ["success must be at least 90%", "a0 must depend on s0", "a0 must not depend on s2"]
+    page = visit(audit_page(presented(audit.model_copy(update={"rules": rules})).summary()))
+    expect(page.locator("#success")).to_contain_text("in 3 of 5. Over many more, expect 23% to 88%")
+    verdicts = page.locator("#rules li b").all_inner_texts()
+    assert verdicts == ["Broken:", "Kept:", "Not tested:"]
+    assert page.locator("#rules li.failed").count() == 2
+    expect(page.locator("#rules")).to_be_in_viewport()
+    expect(page.locator("#others")).to_contain_text('ces.save(ces.load("episodes/')
+
+
+def test_with_no_notion_of_success_the_page_speaks_of_returns(visit):
+    page = visit(audit_page(presented(altered(total_reward=[0, 0, 0, 1, 1])).summary()))
+    expect(page.locator("#failures h2")).to_have_text("Lower and higher returns")
+    assert not re.search("fail|succe", page.locator("main").inner_text(), re.IGNORECASE)
+
+
+def test_a_comparison_leads_with_what_was_judged_and_marks_what_failed(visit, audit):
+    fallen = altered(total_reward=[-90.0] * 5, success=[False] * 5, readings=[{}] * 5)
+    margins = {"stability": np.inf, "replay_error": np.inf}
+    page = visit(ces.compare(audit, fallen, margins=margins).files()["comparison.html"])
+    expect(page.locator("#verdict")).to_be_in_viewport()
+    expect(page.locator("#verdict")).to_contain_text("the return, which fell from 154 to -90")
+    assert page.locator(".failed").count() == 0
+    strict = ces.compare(audit, fallen, margins=margins | {"return": 10})
+    page = visit(strict.files()["comparison.html"])
+    expect(page.locator("#verdict")).to_contain_text("Failed: return.")
+    expect(page.locator("tr.failed")).to_contain_text("return FELL")

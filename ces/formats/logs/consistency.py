@@ -28,6 +28,10 @@ from ces.formats.logs.resets import (
 
 _CANDIDATES = 40  # columns that are tried as the missing key
 _ENV_COUNTS = (*range(2, 17), 32, 64)
+_FLAGS_FIRST = (
+    "if the flag marks first steps, call it episode_start; if the newest row comes first, sort the "
+    "rows"
+)
 _UNJOINED = "the state is not the next state of the row before"
 _OFFER = (
     "name the columns that tell episodes, or streams of them, apart: episodes= (--log-episodes)"
@@ -195,24 +199,27 @@ def _ask_of_column(
     row, what = pairs[1][changes].min(), f"{column.name!r} changes within an episode"
     regrouped = marked_episodes(steps, group_rows(steps, [*keys, column]))[0]
     returns = np.count_nonzero(np.diff(numbers)) > numbers.max()
+    unmarked = len(pairs[0]) == len(steps) - 1  # nothing else marks episodes
     if changes.mean() > 0.3 and returns:
         gain = continuity.regrouping_gain(states, pairs, regrouped)
         if gain > 0:
             raise _refusal(steps, row, f"{what}, and the states run on within its values", offer)
         doubtful = gain == 0 and changes.mean() > 0.8
     elif jumps(states, *_parted(pairs, changes)):
-        if not keys:
+        if not keys and not returns and steps.counter is None:
             unless = "or, if it does not separate episodes, episodes=[]"
             raise _refusal(steps, row, f"{what}, and the states jump there", f"{offer} {unless}")
-        doubtful = column.has_role("episode")
+        doubtful = column.has_role("episode") or unmarked or not (keys or returns)
     else:
-        doubtful = not returns and len(pairs[0]) == len(steps) - 1  # nothing else marks episodes
+        doubtful = unmarked and not returns
     return f"{what}, at {steps.place(row)}. If it separates episodes, {offer}" if doubtful else None
 
 
 def _unmarked(steps: Steps, states: np.ndarray, pairs: Pairs) -> str | None:
     """A notice of a stream or a reset that the states show, and no column does."""
     rows = np.arange(len(steps))
+    if steps.over[0] and not steps.over[-1] and not (steps.over[1:] & steps.over[:-1]).any():
+        return f"the first row ends an episode, and the last does not; {_FLAGS_FIRST}"
     for count in (count for count in _ENV_COUNTS if 4 * count <= len(steps)):
         streams = marked_episodes(steps, [rows[first::count] for first in range(count)])[0]
         if continuity.regrouping_gain(states, pairs, streams) > 0:
@@ -241,8 +248,7 @@ def _refuse_early_flags(steps: Steps, states: np.ndarray, split: Split) -> None:
             steps,
             at[1].min(),
             "the states jump just before each flag that ends an episode, and not after it",
-            "if the flag marks first steps, call it episode_start; if the newest row comes first, "
-            "sort the rows; and if the log is right, pass episodes=[] (--log-episodes '')",
+            f"{_FLAGS_FIRST}; and if the log is right, pass episodes=[] (--log-episodes '')",
         )
 
 

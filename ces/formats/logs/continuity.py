@@ -40,12 +40,14 @@ def lone_jump(states: np.ndarray, pairs: Pairs) -> int | None:
     changes = np.abs(states[pairs[1]] - states[pairs[0]])
     usual = np.quantile(changes, 0.9, axis=0)
     smooth = (usual > 0) & (usual < states.std(axis=0))
-    leaps = 2 * (changes > 6 * usual)[:, smooth].sum(axis=1) > smooth.sum()
+    beside = np.maximum(np.roll(changes, 1, axis=0), np.roll(changes, -1, axis=0))
+    sudden = (changes > 6 * usual) & (changes > 3 * beside)
+    leaps = 2 * sudden[:, smooth].sum(axis=1) > smooth.sum()
     return int(pairs[1][leaps].min()) if leaps.any() else None
 
 
 def regrouping_gain(states: np.ndarray, now: Pairs, regrouped: list[np.ndarray]) -> int:
-    """+1 if the states are clearly smoother in the regrouped episodes, −1 if any is rougher, or 0.
+    """+1 if the states are clearly smoother in the regrouped episodes, −1 if rougher, or else 0.
 
     Grouping rows by the size of a state makes that state smoother too, but then the order of the
     rows within a group doesn't matter. So the rows must also be nearer than those half a group on.
@@ -58,10 +60,14 @@ def regrouping_gain(states: np.ndarray, now: Pairs, regrouped: list[np.ndarray])
         np.concatenate([rows[len(rows) - len(rows) // 2 :] for rows in regrouped]),
     )
     old, new, far = (mean_change(states, some) for some in (now, pairs, distant))
+    smoother = ((new < 0.5 * old) & (new <= 0.7 * far)).any()
     # The mean of n changes is off by about 1/√n of itself by chance.
-    if (new > old * (1.1 + 2 / np.sqrt(len(pairs[0])))).any():
-        return -1
-    return int(((new < 0.5 * old) & (new <= 0.7 * far)).any())
+    if not (new > old * (1.1 + 2 / np.sqrt(len(pairs[0])))).any():
+        return int(smoother)
+    # A speed that swings at each step may differ less between two envs than within one.
+    moving = (old > 0) & (new > 0)
+    overall = np.exp(np.log(new[moving] / old[moving]).mean()) if moving.any() else 1
+    return -1 if not smoother or overall > 0.7 else int(overall < 0.35)
 
 
 def rounding(values: np.ndarray) -> np.ndarray:

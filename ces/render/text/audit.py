@@ -157,12 +157,13 @@ def _worse(summary: dict[str, Any]) -> list[str]:
     contrast, (title, worse, better) = summary["contrast"], worse_words(summary)
     if not summary["failure_groups"]:
         return []
+    count = sum(run["worse"] for run in summary["runs"])
     lines = [group_sentence(group, summary) for group in summary["failure_groups"]]
     lines += [
         f"{d['action']} depends on {d['state']} in {percent(d['failure'])} of the steps of the "
         f"{worse}, and in {percent(d['success'])} of those of the {better}."
         for d in contrast["differences"]
-        if d["low"] * d["high"] > 0
+        if d["low"] * d["high"] > 0 and 1 < count < summary["episodes"] - 1
     ]
     return _titled(title, [contrast["rule"]] * contrast["compared"] + lines)
 
