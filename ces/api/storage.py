@@ -17,6 +17,7 @@ from ces.formats.episode import load_episode, save_episode
 from ces.formats.explanation import explanation_files, load_explanation
 from ces.formats.files import read_file, writing
 from ces.formats.folder import Files, require_output, write_output
+from ces.formats.foreign import refuse_foreign
 from ces.formats.sealed import read_json
 from ces.render.text.narrative import tell
 
@@ -88,6 +89,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         if not (found := [file for file in files if file.exists()]):
             raise InputError(f"{path} holds no {' or '.join(file.name for file in files)}")
         path = found[0]
+    refuse_foreign(path, "a result")
     if read_file(path).startswith(b"PK"):
         return load_episode(path)
     keys = read_json(path, "write it again")

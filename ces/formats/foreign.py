@@ -41,7 +41,9 @@ _BEGINNINGS = {
     rb'#\{"t_start"': Kind("a stable-baselines3 Monitor file", _STEPS, _LOGS[1:]),
     rb"[^\n]*time/total_timesteps": Kind("a stable-baselines3 progress file", _STEPS, _LOGS[1:]),
     rb"\x93NUMPY": Kind("a NumPy array", "pass it to ces frames", _LOGS),
-    rb'\s*\{\s*"format": \d': Kind("a result of CES", "open it with ces.load", ("a result",)),
+    rb'\s*\{.*"(format|checksum)": ?[\d"]': Kind(
+        "a result of CES", "open it with ces.load", ("a result",)
+    ),
     rb'\s*(\[\s*)?\{\s*"': Kind(
         "another tool's JSON",
         f"if it holds steps, read it with pandas.read_json, {_TABLE}",

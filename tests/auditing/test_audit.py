@@ -48,7 +48,8 @@ def test_the_summary_tells_how_failures_differ():
     ]
     summary = summarise_audit(audit.model_copy(update={"runs": runs}))
     contrast = summary["contrast"]
-    assert (contrast["failures"], contrast["successes"]) == (2, 3) and "crashed" in contrast["rule"]
+    assert (contrast["failures"], contrast["successes"]) == (2, 3)
+    assert summary["failure_groups"][0]["outcome"] == "crashed"
     gap = {"failure": 0.75, "success": 0, "low": 0.75, "high": 0.75}
     assert contrast["differences"] == [{"action": "a0", "state": "s2", **gap}]
     assert summary["dependence"]["a0"] == pytest.approx({"s0": 1, "s1": 0, "s2": 0.3})

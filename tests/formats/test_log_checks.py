@@ -239,6 +239,12 @@ def test_a_sound_log_passes_in_silence_in_any_units(seed, scale, shift):
     assert list(map(len, episodes)) == list(map(len, tables))
 
 
+def test_a_column_says_which_episodes_succeeded():
+    table = joined(EPISODES, "done")[:-1]
+    episodes = read(table.assign(is_success=table.index == 6))
+    assert [episode.success for episode in episodes] == [True, False, False, None]
+
+
 def zipped(path, member):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(member, "")

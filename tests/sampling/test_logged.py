@@ -194,3 +194,16 @@ def test_a_steep_agent_passes_for_its_own_rounded_log():
     level = np.random.default_rng(0).normal(0, 0.02, 90)
     table = pd.DataFrame({"x": level, "u": 50 * level, "ep": np.arange(90) // 30}).round(2)
     assert opened(lambda observations: 50 * observations, table, ["x"], ["u"]).omitted == []
+
+
+@pytest.mark.parametrize("limit", [200, 40])
+def test_a_log_that_stops_before_its_env_has_no_known_ending(swing, limit):
+    subject, episode, *_ = opened(
+        "pendulum-good",
+        swing,
+        list("csw"),
+        ["u"],
+        "Pendulum-v1",
+        env_kwargs={"max_episode_steps": limit},
+    )
+    assert ("log stopped" in subject.adapter.outcome(episode)[0]) == (limit == 200)

@@ -25,6 +25,7 @@ ROLES = {
     "episode": r"(episode|ep|traj|trajectory|rollout)(_?(id|no|num|number|index|idx))?",
     "terminated": r"(is_)?(terminals?|terminated|terminations?)",
     "ended": r"(is_)?(dones?|timeouts?|truncated|truncations?)",
+    "success": r"(info_)?(is_)?success",
     "last": r"is_last",
     "begun": r"episode_starts?|is_first",
     "step": r"((env|sim|episode)_?)?(t|(time_?)?steps?)(_(id|no|number|index|idx|count))?",
@@ -63,7 +64,7 @@ class Column:
     def numeric(self) -> bool:
         return not np.isnan(self.values).all()
 
-    @property
+    @cached_property
     def readings(self) -> np.ndarray:
         """(T,): `values`, but with 1 and 0 for a column of true and false."""
         if self.numeric or isinstance(self.cells, np.ndarray):

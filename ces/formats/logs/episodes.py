@@ -49,6 +49,7 @@ def to_episodes(
     seen = [own[: len(rows) + 1] for own, rows in zip(seen, steps, strict=True)]
     rewards = _rewards(log, episodes, steps)
     seeds, terminal = _seeds(table, episodes), log.raised("terminated")
+    verdicts = log.columns("success")
     return [
         Episode(
             **{"env": "", **known},
@@ -61,6 +62,7 @@ def to_episodes(
             hidden=np.empty((len(rows) + 1, 0)),
             noise=np.zeros((len(rows) + 1, 6), np.uint64),
             terminated=bool(terminal[episodes[i][-2:]].any()),
+            success=_success(log, verdicts, episodes[i][len(rows) - 1 :]),
             logged=True,
             seeded=seeds[i] is not None,
             final_state=len(seen[i]) > len(rows),
@@ -199,6 +201,14 @@ def _rewards(log: Steps, episodes: list[np.ndarray], steps: list[np.ndarray]) ->
                 "fill the action in or, if the row only holds the last state, empty the reward"
             )
     return [own[:, 0] for own in _gather(table, columns, steps)]
+
+
+def _success(log: Steps, columns: list[Column], last: np.ndarray) -> bool | None:
+    """What is_success says in an episode's last rows. A log that just stops shows no failure."""
+    said = [value for column in columns for value in column.readings[last]]
+    if 1 in said:
+        return True
+    return False if 0 in said and (log.over[last].any() or not log.over.any()) else None
 
 
 def _seeds(table: Table, episodes: list[np.ndarray]) -> list[Any]:

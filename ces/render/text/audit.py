@@ -37,6 +37,8 @@ def asides(summary: dict[str, Any]) -> list[str]:
     """How often it succeeded, and what a reader must know to take the figures rightly."""
     count, distinct, rate = summary["episodes"], summary["distinct"], summary["success"]
     lines = ["The env doesn't say what counts as doing well, so only returns are compared."]
+    if any(run["success"] is not None for run in summary["runs"]):
+        lines = ["The env judges only some episodes, so only returns are compared."]
     if rate is not None:
         low, high = map(percent, summary["success_interval"])
         lines = [f"It succeeded in {round(rate * count)} of {count}."]

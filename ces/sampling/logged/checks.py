@@ -1,6 +1,7 @@
 """Whether the agent takes a log's actions, and whether the env gives its states."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
@@ -162,8 +163,18 @@ def replay(subject: Subject, episode: Episode, as_logged: Episode) -> Episode:
         faults.append(_departure(adapter, played, episode, coarsest))
         if not faults[-1] and not missed(adapter, played.actions, episode.actions, allowed).any():
             _compare_returns(played, episode)
-            return played
+            return replace(played, unfinished=not _ends_there(subject, played))
     raise Unreplayable(f"{subject.world.id} from seed {episode.seed} {faults[0]}")
+
+
+def _ends_there(subject: Subject, played: Episode) -> bool:
+    """Whether the env ends the episode where the log does. One more step shows that."""
+    if played.terminated or len(played) == subject.world.time_limit:
+        return True
+    actions = np.vstack([played.actions, played.actions[-1]])
+    steps = len(actions)
+    (longer,) = play_episodes(subject, [played.seed], lambda t, *_: actions[[t]], steps=steps)
+    return len(longer) < steps
 
 
 def _departure(adapter: Adapter, played: Episode, episode: Episode, coarsest: float) -> str | None:
