@@ -125,6 +125,10 @@ def audit(
             picked = [pick["seed"] for pick in summary["look_at"]]
             drawn = sharing.map(_page, [journal.explanation(seed) for seed in picked])
             pages = {page_of(seed): next(drawn) for seed in track(picked, "Drawing")}
+            for run in summary["runs"]:
+                if run["page"] and run["page"] not in pages:  # Pictures are the slow part.
+                    explanation = journal.explanation(run["seed"])
+                    pages[run["page"]] = explanation_page(explanation, audit="../audit.html")
             journal.close({**pages, **audit_files(findings, summary)})
     return findings
 

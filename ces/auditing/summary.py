@@ -19,6 +19,7 @@ from ces.render.text.phrases import counted
 
 _NOTABLE = 0.1  # share of steps
 _DIFFERENCES = 6
+_PAGES = 20  # episodes that get a page though nothing marks them out
 
 
 def worse_episodes(audit: Audit) -> np.ndarray:
@@ -117,6 +118,7 @@ def summarise_audit(audit: Audit) -> dict[str, Any]:
     idle = [s for s, column in zip(audit.states, shares.T, strict=True) if not column.any()]
     slight = [found for state in idle if (found := _slight_dependence(audit, state))]
     idle = [state for state in idle if state not in [found["state"] for found in slight]]
+    paged = {*look_at, *audit.seeds[:_PAGES]}
     rate = None if audit.successes is None else float(audit.successes.mean())
     return {
         "agent": audit.agent,
@@ -156,7 +158,7 @@ def summarise_audit(audit: Audit) -> dict[str, Any]:
                 "success": run.success,
                 "worse": failure,
                 "frames": run.frames,
-                "page": page_of(run.seed) if run.seed in look_at else None,
+                "page": page_of(run.seed) if run.seed in paged else None,
             }
             for run, failure in zip(audit.runs, failed.tolist(), strict=True)
         ],

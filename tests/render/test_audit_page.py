@@ -82,6 +82,9 @@ def test_an_audit_gives_one_rate_with_its_interval_and_a_way_to_every_episode(vi
     assert verdicts == ["Broken:", "Kept:", "Not tested:"]
     assert page.locator("#rules li.failed").count() == 2
     expect(page.locator("#rules")).to_be_in_viewport()
+    assert page.locator("#episodes a").count() == 5
+    runs = [audit.runs[2].model_copy(update={"seed": seed}) for seed in range(22)]
+    page = visit(audit_page(presented(audit.model_copy(update={"runs": runs})).summary()))
     expect(page.locator("#others")).to_contain_text('ces.save(ces.load("episodes/')
 
 
