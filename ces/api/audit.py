@@ -17,7 +17,7 @@ from ces.auditing.sharing import Sharing
 from ces.auditing.sources import LoggedEpisodes, PlayedEpisodes, Source, require_auditable
 from ces.auditing.summary import page_of
 from ces.core.episode import Episode
-from ces.core.errors import InputError
+from ces.core.errors import InputError, notify
 from ces.core.progress import track
 from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import HabitFindings
@@ -32,6 +32,7 @@ from ces.formats.audit import EpisodeAudit
 from ces.formats.folder import open_output
 from ces.metrics import require_measures
 from ces.render.pages.explanation import explanation_page
+from ces.render.text.audit import alike_sentence
 from ces.sampling.logged import open_logged
 from ces.sampling.pictures import take_pictures
 from ces.sampling.recording import BACKGROUND_SEEDS, record_episode
@@ -120,6 +121,8 @@ def audit(
         runs = _examine_all(examiner, sharing, seeds, journal)
         found = _habits(examiner, runs, habits)
         findings = presented(examiner.findings(runs, habits=found, rules=[r.text for r in demands]))
+        if findings.distinct < len(runs):
+            notify(alike_sentence(len(runs), findings.distinct))
         if journal:
             summary = findings.summary()
             picked = [pick["seed"] for pick in summary["look_at"]]

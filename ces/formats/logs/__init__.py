@@ -6,16 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.formats.foreign import refuse_foreign
 from ces.formats.logs.arrays import (
     SUFFIXES,
-    of_arrays,
     of_dataset,
     of_frame,
+    of_mapping,
     open_dataset,
     read_numpy,
 )
@@ -56,14 +54,13 @@ def read_log(
             return to_episodes(read_text(path, [*wanted[0], *wanted[1]]), *wanted)
         source = open_dataset(os.fspath(source))
     if hasattr(source, "iterate_episodes"):
-        shapes = _shapes_of(source.observation_space)
-        known = {"observation_shapes": shapes if isinstance(shapes, dict) else None}
-        return to_episodes(of_dataset(source), *wanted, **known, **_env_of(source.env_spec))
+        table, shapes = of_dataset(source)
+        return to_episodes(table, *wanted, observation_shapes=shapes, **_env_of(source.env_spec))
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return to_episodes(of_frame(source), *wanted)
     if isinstance(source, Mapping):
-        arrays = {str(name): np.asarray(array) for name, array in source.items()}
-        return to_episodes(of_arrays("the log", arrays), *wanted)
+        table, shapes = of_mapping(source)
+        return to_episodes(table, *wanted, observation_shapes=shapes)
     raise InputError(
         f"a {type(source).__name__} is no log; pass a file's path, a DataFrame, a mapping of "
         "arrays or a Minari dataset"
@@ -89,10 +86,3 @@ def _env_of(spec: Any) -> dict[str, Any]:
     if spec.max_episode_steps != registry.get(spec.id, spec).max_episode_steps:
         kwargs["max_episode_steps"] = spec.max_episode_steps or -1  # -1 is Gymnasium's "no limit"
     return {"env": spec.id, "env_kwargs": kwargs}
-
-
-def _shapes_of(space: Any) -> Any:
-    """A Dict space as nested dicts of its parts' shapes."""
-    if isinstance(space, Mapping):
-        return {key: _shapes_of(part) for key, part in space.items()}
-    return [len(space)] if space.shape is None else list(space.shape)

@@ -49,6 +49,25 @@ def of_arrays(source: str, arrays: Mapping[str, np.ndarray | None]) -> Table:
     return Table(source, [c for name, array in arrays.items() for c in _columns(name, array)])
 
 
+def of_mapping(log: Mapping[Any, Any]) -> tuple[Table, Any]:
+    """Also the shapes of the observations' parts, if they are a mapping themselves."""
+    nested = {key: part for key, part in log.items() if isinstance(part, Mapping)}
+    flat = {str(name): np.asarray(array) for name, array in log.items() if name not in nested}
+    columns, shapes = of_arrays("the log", flat).columns, None
+    for key, part in nested.items():
+        if Column(str(key), []).has_role("state"):
+            columns += [Column(name, cells, array=str(key)) for name, cells in _leaves(part)]
+            shapes = _shapes(part)
+    return Table("the log", columns), shapes
+
+
+def _shapes(batch: Any) -> Any:
+    """A batch of observations -> the shape of one, or a dict of its parts' shapes."""
+    if isinstance(batch, Mapping):
+        return {str(key): _shapes(part) for key, part in batch.items()}
+    return [len(batch)] if isinstance(batch, tuple) else list(np.shape(batch)[1:])
+
+
 def of_frame(frame: Any) -> Table:
     """From a pandas DataFrame, whose cells may hold whole vectors. A named index is a column."""
     if frame.empty:
@@ -113,8 +132,8 @@ def open_dataset(source: str) -> Any:
         raise _damaged(source, error) from error
 
 
-def of_dataset(dataset: Any) -> Table:
-    """Its episodes end to end, each with its final state."""
+def of_dataset(dataset: Any) -> tuple[Table, Any]:
+    """Its episodes end to end, each with its final state. Also the shapes of a Dict's parts."""
     try:
         episodes = list(dataset.iterate_episodes())
         facts = list(dataset.storage.get_episode_metadata(dataset.episode_indices))
@@ -135,7 +154,8 @@ def of_dataset(dataset: Any) -> Table:
             cells = np.concatenate([own[key] for own in each])
             numbered = f"{array}{count}" if len(each[0]) > 1 else array
             columns.append(Column(numbered if key[0] == "#" else key, cells, array=array))
-    return Table(dataset.id, columns)
+    seen = episodes[0].observations
+    return Table(dataset.id, columns), _shapes(seen) if isinstance(seen, dict) else None
 
 
 def _leaves(batch: Any, key: str = "#") -> Iterator[tuple[str, np.ndarray]]:

@@ -27,6 +27,7 @@ from ces.formats.logs.resets import (
 )
 
 _CANDIDATES = 40  # columns that are tried as the missing key
+_ENOUGH_ROWS = 5000  # to see envs take turns
 _ENV_COUNTS = (*range(2, 17), 32, 64)
 _FLAGS_FIRST = (
     "if the flag marks first steps, call it episode_start; if the newest row comes first, sort the "
@@ -124,7 +125,7 @@ def _require_counting(steps: Steps, pairs: Pairs, restarts: np.ndarray | None = 
             pairs[1][at],
             f"{counter.name!r} {how or 'stands still'} within an episode, from {before[at]:.0f} "
             f"to {after[at]:.0f}",
-            "give each episode all its rows, once and in order",
+            "give each episode all its rows, once and in order; or drop a column that is no count",
         )
     if stride == 1 or steps.following is not None:
         return []
@@ -217,12 +218,13 @@ def _ask_of_column(
 
 def _unmarked(steps: Steps, states: np.ndarray, pairs: Pairs) -> str | None:
     """A notice of a stream or a reset that the states show, and no column does."""
-    rows = np.arange(len(steps))
+    rows = np.arange(min(len(steps), _ENOUGH_ROWS))
+    early = _parted(pairs, pairs[1] < len(rows))[0]
     if steps.over[0] and not steps.over[-1] and not (steps.over[1:] & steps.over[:-1]).any():
         return f"the first row ends an episode, and the last does not; {_FLAGS_FIRST}"
     for count in (count for count in _ENV_COUNTS if 4 * count <= len(steps)):
         streams = marked_episodes(steps, [rows[first::count] for first in range(count)])[0]
-        if continuity.regrouping_gain(states, pairs, streams) > 0:
+        if continuity.regrouping_gain(states, early, streams) > 0:
             return (
                 f"each row's state is nearer to that of {count} rows before than to the last, as "
                 f"if {count} envs took turns. If they did, add a column for the env, and {_OFFER}"

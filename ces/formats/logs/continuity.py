@@ -79,9 +79,9 @@ def rounding(values: np.ndarray) -> np.ndarray:
     values = values[np.isfinite(values).all(axis=1)]
     if not len(values):
         return np.zeros(values.shape[1])
-    half = np.zeros(values.shape[1])
+    half, some = np.zeros(values.shape[1]), values[:: 1 + len(values) // 2000]
     for decimals in range(12, 0, -1):
-        kept = np.isclose(values.round(decimals), values, 1e-7, 0).all(axis=0)
+        kept = np.isclose(some.round(decimals), some, 1e-7, 0).all(axis=0)
         half[kept] = 0.51 * 10.0**-decimals
-    half[(values % 1 == 0).all(axis=0)] = 0
+    half[(some % 1 == 0).all(axis=0)] = 0
     return np.minimum(half, np.ptp(values, axis=0) / 20) + 2.4e-7 * np.abs(values).max(axis=0)
