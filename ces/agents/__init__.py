@@ -15,6 +15,7 @@ from ces.agents.sb3.live import read_model
 from ces.agents.sb3.runs import read_run
 from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, with_given
 from ces.agents.trained import MlpAgent, TrainedAgent
+from ces.agents.wrappers import fitted
 from ces.core.errors import InputError
 from ces.envs import instantiate
 
@@ -27,8 +28,9 @@ def load_agent(
     env: Any = None,
     trust_pickle: bool = False,
     statistics: str | os.PathLike[str] | Literal[False] | None = None,
+    deterministic: bool = True,
 ) -> TrainedAgent:
-    """Load an agent that maps (batch, ...) raw observations to deterministic actions.
+    """Load an agent that maps (batch, ...) raw observations to actions.
 
     Args:
         source: A released name; the path of a stable-baselines3 zip, a Zoo run folder or an
@@ -37,6 +39,7 @@ def load_agent(
         trust_pickle: Lets the file's code run, if it holds a custom policy class.
         statistics: The file that ``VecNormalize.save`` wrote, or False if observations were not
             normalised. By default the statistics are looked for.
+        deterministic: With False, actions are sampled, and an episode's seed fixes the draws.
     """
     choice: StatisticsFile = False if statistics is False else None
     if isinstance(statistics, str | os.PathLike):
@@ -52,6 +55,8 @@ def load_agent(
             f"load_agent takes a path, a released name or a stable-baselines3 model, and not a "
             f"{type(source).__name__}; a function can be passed to ces.explain as it is"
         )
+    if not deterministic:
+        agent = _sampled(agent)
     return agent if env is None else _bind(agent, env)
 
 
@@ -65,6 +70,15 @@ def as_agent(thing: Any) -> BatchFunction:
             "stable-baselines3 model, or a function from a batch of observations to actions"
         )
     return thing
+
+
+def _sampled(agent: TrainedAgent) -> TrainedAgent:
+    if (twin := agent.twin()) is None:
+        raise InputError(
+            f"{agent.name} can't sample its actions, since CES has no distribution of them. TD3, "
+            "DDPG and ARS have none, and an exported agent or a custom policy doesn't give it"
+        )
+    return twin
 
 
 def _is_model(thing: Any) -> bool:
@@ -100,10 +114,12 @@ def _bind(agent: TrainedAgent, env: Any) -> TrainedAgent:
     """Check the agent against the env, and make an id its own."""
     source, kwargs = home_env(agent, env, None)
     if isinstance(source, gym.Env):
+        agent = fitted(agent, source)
         agent.check(source)
         return agent
     name, instance, _, _ = instantiate(source, dict(kwargs or {}))
     with instance:
+        agent = fitted(agent, instance)
         agent.check(instance)
     if not isinstance(source, str):
         return agent

@@ -13,18 +13,17 @@ from ces.core.errors import InputError
 
 MAX_BYTES = 2**18
 """The most that one observation's memory may take."""
-CLOCK = np.dtype([("seed", np.uint64), ("steps", np.uint64)])
-"""Every row starts with this: what seeds a sampling agent's draws, and the steps taken so far."""
+_CLOCK_BYTES = 16
 
 
 def first_memory(seeds: Sequence[int]) -> np.ndarray:
     """Give the rows with which the episodes of these seeds start."""
-    return np.array([(int(seed) % 2**64, 0) for seed in seeds], CLOCK)[:, None].view(np.uint8)
+    return np.array([(int(seed) % 2**64, 0) for seed in seeds], np.uint64).view(np.uint8)
 
 
 def clock_of(memory: np.ndarray) -> np.ndarray:
-    """(n, bytes) -> (n,) CLOCK, as a view."""
-    return memory[:, : CLOCK.itemsize].view(CLOCK)[:, 0]
+    """View the start of each row as (n, 2): the seed of a sampling agent's draws, and the step."""
+    return memory[:, :_CLOCK_BYTES].view(np.uint64)
 
 
 class Packing:
@@ -41,10 +40,10 @@ class Packing:
         fields = zip(
             self._names, (np.result_type(*own) for own in kinds), self._shapes, strict=True
         )
-        self._dtype = np.dtype([("clock", CLOCK), *fields], align=True)
-        if self._dtype.itemsize > MAX_BYTES + CLOCK.itemsize:
+        self._dtype = np.dtype([("clock", np.uint64, 2), *fields], align=True)
+        if self._dtype.itemsize > MAX_BYTES + _CLOCK_BYTES:
             raise InputError(
-                f"the agent's memory takes {self._dtype.itemsize - CLOCK.itemsize:,} bytes for "
+                f"the agent's memory takes {self._dtype.itemsize - _CLOCK_BYTES:,} bytes for "
                 f"each observation, and the limit is {MAX_BYTES:,}"
             )
 
@@ -64,7 +63,7 @@ class Packing:
         """Give the agent a copy, which it may edit."""
         rows = memory.view(self._dtype)[:, 0]
         parts = tuple(rows[name].copy() for name in self._names)
-        return parts[0] if self._single else parts
+        return (parts[0] if self._single else parts) if parts else None
 
     def _parts(self, memory: Any, count: int) -> list[np.ndarray]:
         parts, wanted = _arrays(memory), [(count, *shape) for shape in self._shapes]
@@ -77,6 +76,8 @@ class Packing:
 
 
 def _arrays(memory: Any) -> list[np.ndarray]:
+    if memory is None:
+        return []
     parts = list(map(np.asarray, memory if isinstance(memory, tuple | list) else [memory]))
     if any(part.dtype.kind not in "biuf" for part in parts):
         raise InputError(

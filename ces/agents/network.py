@@ -121,9 +121,13 @@ class Network:
             raise InputError(f"an observation lies outside the agent's {self.observation_space}")
         return x.reshape(-1, BLOCK, width).mT.copy()
 
-    def actions(self, outputs: np.ndarray) -> np.ndarray:
-        """(n, outputs) -> (n, ...), as ``predict(deterministic=True)`` gives them."""
+    def actions(self, outputs: np.ndarray, perturb: Callable | None = None) -> np.ndarray:
+        """(n, outputs) -> (n, ...), as ``predict`` gives them. `perturb` adds a sample's noise."""
         space = self.action_space
+        if self.squash and self.output_limit:
+            outputs = outputs.clip(-self.output_limit, self.output_limit)
+        if perturb:
+            outputs = perturb(outputs).astype(np.float32)
         if (sizes := categories(space)) is not None:
             parts = np.split(outputs, np.cumsum(sizes)[:-1], axis=1)
             choices = np.stack([part.argmax(axis=1) for part in parts], axis=1)
@@ -133,8 +137,6 @@ class Network:
             return (outputs > 0).astype(space.dtype)
         if not self.squash:
             return np.minimum(np.maximum(outputs, space.low), space.high)
-        if self.output_limit:
-            outputs = outputs.clip(-self.output_limit, self.output_limit)
         return space.low + 0.5 * (np.tanh(outputs) + 1) * (space.high - space.low)
 
 
@@ -144,3 +146,10 @@ def _product(weight: np.ndarray, x: np.ndarray) -> np.ndarray:
         return weight @ x
     units = max(1, MAX_WEIGHTS // weight.shape[1])
     return np.concatenate([weight[i : i + units] @ x for i in range(0, len(weight), units)], axis=1)
+
+
+def linear(space: Any, weight: np.ndarray, bias: np.ndarray) -> Network:
+    """Give one layer as a network, whose rounding depends on neither batch nor threads."""
+    outputs = spaces.Box(-np.inf, np.inf, (len(weight),))
+    weight, bias = np.array(weight, np.float32, order="C"), np.array(bias, np.float32)
+    return Network(space, outputs, (weight,), (bias,), "Identity")

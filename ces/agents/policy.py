@@ -15,6 +15,7 @@ from ces.envs.adapter import Adapter
 from ces.envs.spaces import Batch
 
 _NO_MEMORY = np.empty((0, 0), np.uint8)
+_TICK = np.array([0, 1], np.uint64)
 _PROBE_ROWS = 5  # unlike a count of layers, so that a memory with its rows on another axis shows
 
 
@@ -24,7 +25,8 @@ class Policy:
     def __init__(self, agent: Agent, adapter: Adapter) -> None:
         self.agent, self.adapter = agent, adapter
         self.name, self.digest = agent.name, agent.digest
-        self.has_memory = agent.remembers
+        self.has_memory = agent.remembers or agent.samples
+        """A sampling agent remembers its place in its stream of random numbers."""
         self._continuous = isinstance(self.adapter.action_space, spaces.Box)
         self._whole = np.dtype(self.adapter.action_space.dtype).kind != "f"
         self._widths = np.array([variable.width for variable in self.adapter.actions])
@@ -33,7 +35,7 @@ class Policy:
     def __call__(self, states: np.ndarray, step: int | None = None) -> np.ndarray:
         """(n, states) -> (n, actions), for an agent with no memory. `step` goes into messages."""
         if self.has_memory:
-            raise NoAccess("this needs an agent with no memory")
+            raise NoAccess("this needs an agent that neither has a memory nor samples its actions")
         return self.step(states, _NO_MEMORY, step)[0]
 
     def step(
@@ -54,6 +56,16 @@ class Policy:
             return np.empty((len(episode) + 1, 0), np.uint8)
         return _memories(self, episode)
 
+    def at(self, episode: Episode, steps: np.ndarray | int, states: np.ndarray) -> np.ndarray:
+        """Give the actions, had the agent met the states (n, states) at those recorded steps."""
+        steps = np.broadcast_to(steps, len(states))
+        memory = self.memories(episode)[steps] if self.has_memory else _NO_MEMORY
+        return self.step(states, memory, int(steps[0]))[0]
+
+    def answers(self, episode: Episode) -> np.ndarray:
+        """Give the actions (T, actions) that the agent takes when it is shown the episode."""
+        return self.at(episode, np.arange(len(episode)), episode.states[:-1])
+
     def resume(
         self, episode: Episode, starts: np.ndarray, noise: np.ndarray | None = None
     ) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
@@ -66,7 +78,7 @@ class Policy:
             return lambda at, rows, states: self(states, int(at[0]))
         memory = self.memories(episode)[starts]
         if noise is not None:
-            clock_of(memory)["seed"] = ~np.asarray(noise).astype(np.uint64)  # no episode's seed
+            clock_of(memory)[:, 0] = ~np.asarray(noise).astype(np.uint64)  # no episode's seed
 
         def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
             actions, memory[rows] = self.step(states, memory[rows], int(at[0]))
@@ -78,23 +90,37 @@ class Policy:
         self, observations: Batch, memory: np.ndarray, place: str, masks: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`step`, for a batch of raw observations and perhaps (n, choices) legal actions."""
-        options = {"action_masks": masks} if self.agent.masked else {}
+        options: dict[str, Any] = {"action_masks": masks} if self.agent.masked else {}
         if not self.has_memory:
             return self._ask(observations, options, place)[0], memory
-        clock, parts = clock_of(memory), []
-        # An agent is told of an episode's start by None, so those rows are asked apart.
-        groups = np.flatnonzero(clock["steps"] == 0), np.flatnonzero(clock["steps"] > 0)
-        for rows in filter(len, groups):
-            batch, own = take_rows(observations, rows), take_rows(options, rows)
-            packing = self._packing or self._learn_packing(batch, own, place)
-            before = packing.unpack(memory[rows]) if clock["steps"][rows[0]] else None
-            actions, after = self._ask(batch, own | {"memory": before}, place)
-            parts.append((actions, packing.pack(after, len(rows))))
-        order = np.concatenate(groups).argsort()
-        actions, after = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
-        clock_of(after)[:] = clock
-        clock_of(after)["steps"] += 1
+        clock = clock_of(memory)
+        if self.agent.samples:
+            options["draws"] = clock
+        if self.agent.remembers:
+            actions, after = self._recall(observations, memory, options, place)
+        else:
+            actions, after = self._ask(observations, options, place)[0], memory.copy()
+        clock_of(after)[:] = clock + _TICK
         return actions, after
+
+    def _recall(
+        self, observations: Batch, memory: np.ndarray, options: dict, place: str
+    ) -> tuple[np.ndarray, ...]:
+        started = clock_of(memory)[:, 1] > 0
+        if started.all() or not started.any():
+            packing = self._packing or self._learn_packing(observations, options, place)
+            own = packing.unpack(memory) if started[0] else None
+            actions, own = self._ask(observations, options | {"memory": own}, place)
+            return actions, packing.pack(own, len(actions))
+        # An agent is told of an episode's start by None, so those rows are asked apart.
+        parts = [
+            self._recall(
+                take_rows(observations, rows), memory[rows], take_rows(options, rows), place
+            )
+            for rows in (~started, started)
+        ]
+        order = started.argsort(kind="stable").argsort()
+        return tuple(np.concatenate(part)[order] for part in zip(*parts, strict=True))
 
     def _learn_packing(self, observations: Batch, options: dict, place: str) -> Packing:
         """Take two steps, since a first memory may have a narrower type than later ones."""

@@ -19,7 +19,7 @@ BatchFunction = Callable[..., np.ndarray]
 class Agent:
     name: str
     act: BatchFunction
-    """Gives (n, ...) deterministic actions, in the env's units."""
+    """Gives (n, ...) actions, in the env's units."""
     scores: BatchFunction | None = None
     """Gives (n, choices) logits or Q values."""
     values: BatchFunction | None = None
@@ -34,6 +34,13 @@ class Agent:
     """Whether `act` also takes ``action_masks=``, (n, choices), true for the legal actions."""
     remembers: bool = False
     """Whether `act` also takes ``memory=``, None at first, and gives (actions, memory)."""
+    samples: bool = False
+    """Whether `act` also takes ``draws=``, each row's seed and step (n, 2), and samples by them."""
+
+    def twin(self) -> "Agent | None":
+        """Give the same policy sampled if it is deterministic, or the reverse, if it can be."""
+        twin = self.trained and self.trained.twin()
+        return declare(twin) if twin else None
 
     @property
     def digest(self) -> str | None:
@@ -44,16 +51,19 @@ class Agent:
 def declare(function: BatchFunction) -> Agent:
     """The only place that looks for optional parts, which users offer as attributes."""
     name = getattr(function, "name", None) or getattr(function, "__name__", type(function).__name__)
-    parts = {
-        part: getattr(function, part, None) for part in ("scores", "values", "module", "redrawn")
-    }
     trained = function if isinstance(function, TrainedAgent) else None
+    remembers = trained.remembers if trained else _takes(function, "memory")
+    # Each of these maps observations alone to an answer, which a memory rules out.
+    optional = () if remembers else ("scores", "values", "module", "redrawn")
+    parts = {part: getattr(function, part, None) for part in optional}
     return Agent(
         str(name).strip("<>"),
-        function if trained else partial(_actions_of, function),
+        function if trained else partial(_with_memory if remembers else _actions_of, function),
         **{part: found for part, found in parts.items() if callable(found)},
         trained=trained,
-        masked=trained.masked if trained else _takes_masks(function),
+        masked=trained.masked if trained else _takes(function, "action_masks"),
+        remembers=remembers,
+        samples=bool(trained and trained.sampled),
     )
 
 
@@ -63,12 +73,22 @@ def _actions_of(function: Callable[..., Any], observations: Any, **masks: Any) -
     if not (isinstance(answer, tuple) and len(answer) == 2):
         return answer
     if isinstance(answer[1], tuple) and np.ndim(answer[1][0]) > 1:
-        raise InputError("it gave a recurrent state beside its actions; CES can't explain a memory")
+        raise InputError(
+            "it gave a recurrent state beside its actions; pass the model itself, or a function "
+            "with a parameter called memory"
+        )
     return answer[0] if answer[1] is None else answer
 
 
-def _takes_masks(function: BatchFunction) -> bool:
+def _with_memory(function: Callable[..., Any], observations: Any, **options: Any) -> Any:
+    answer = function(observations, **options)
+    if not (isinstance(answer, tuple) and len(answer) == 2):
+        raise InputError("it has a parameter called memory, so it must return (actions, memory)")
+    return answer
+
+
+def _takes(function: BatchFunction, parameter: str) -> bool:
     try:
-        return "action_masks" in signature(function).parameters
+        return parameter in signature(function).parameters
     except (TypeError, ValueError):  # some built-in functions have no signature
         return False

@@ -1,17 +1,24 @@
 """Exported agents, which are arrays and JSON in one NPZ file, and those that ship with CES."""
 
 import json
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from gymnasium.spaces import Box
+
 from ces.agents.network import Network, Normaliser
+from ces.agents.recurrent import RecurrentAgent
+from ces.agents.sampling import Sampler
 from ces.agents.spaces import from_json
 from ces.agents.trained import MlpAgent
 from ces.core.errors import InputError
 from ces.formats.files import pack_arrays, read_arrays, read_file, require_format
 
 FORMAT = 1
+_WITH_LSTM = 2  # An agent that needs nothing new keeps the first format.
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -32,21 +39,29 @@ def load_released(name: str) -> MlpAgent:
     agent = read_exported(PRETRAINED / f"{name}.npz")
     if agent.digest != manifest()[name]["hash"]:
         raise InputError(f"the weights of {name} are not the released ones; reinstall CES")
-    return agent
+    # A choice's odds are in the weights. The spread of a continuous action was not kept.
+    has_odds = (
+        manifest()[name]["training"]["algorithm"].endswith("PPO")
+        and agent.action_space.dtype.kind != "f"
+    )
+    return replace(agent, sampler=Sampler("logits")) if has_odds else agent
 
 
 def export(agent: MlpAgent) -> bytes:
     """The file that `read_exported` opens. Equal agents give equal bytes."""
     layout, arrays = agent.contents()
     origin = {"env": agent.env_id, "env_kwargs": agent.env_kwargs, "wrappers": agent.wrappers}
-    return pack_arrays("agent", FORMAT, {"name": agent.name, **origin, **layout}, arrays)
+    version = _WITH_LSTM if agent.remembers else FORMAT
+    return pack_arrays("agent", version, {"name": agent.name, **origin, **layout}, arrays)
 
 
 def read_exported(path: Path) -> MlpAgent:
-    header, arrays = read_arrays(path, "agent", FORMAT)
+    header, arrays = read_arrays(path, "agent", _WITH_LSTM)
+    lstm = {key[5:]: array for key, array in arrays.items() if key.startswith("lstm.")}
     try:
+        space = from_json(header["observations"], "observations")
         network = Network(
-            from_json(header["observations"], "observations"),
+            Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else space,
             from_json(header["actions"], "actions"),
             tuple(arrays[f"weight{i}"] for i in range(header["layers"])),
             tuple(arrays[f"bias{i}"] for i in range(header["layers"])),
@@ -58,8 +73,10 @@ def read_exported(path: Path) -> MlpAgent:
         if "mean" in arrays:
             limit = arrays["limit"] if arrays["limit"].ndim else float(arrays["limit"])
             normaliser = Normaliser(arrays["mean"], arrays["scale"], limit)
-        return MlpAgent.of(
-            network,
+        return (partial(RecurrentAgent, lstm=lstm) if lstm else MlpAgent)(
+            network=network,
+            observation_space=space,
+            action_space=network.action_space,
             name=str(header["name"]),
             normaliser=normaliser,
             statistics="those stored with the agent" if normaliser else None,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ces.agents.network import Network, Normaliser
+from ces.agents.sampling import Sampler
 from ces.agents.spaces import column_sizes, describe, to_json
 from ces.core.errors import InputError, notify
 from ces.core.hashing import content_hash
+from ces.core.seeds import generator
 from ces.envs.spaces import Batch, to_columns
 from ces.envs.world import layers_of
 
@@ -45,6 +47,12 @@ class TrainedAgent(ABC):
     action_space: Any
     masked: bool = False
     """Whether it chooses only among the actions that the env's `action_masks()` allows."""
+    remembers: bool = False
+    """Whether it is called as ``actions, memory = agent(observations, memory)``."""
+    sampled: bool = False
+    """Whether it samples its actions. ``draws=``, each row's seed and step (n, 2), fixes them."""
+    observation_bounds: list[np.ndarray] | None = None
+    """The flattened bounds of its Box in training, which show whether frames were stacked."""
     normaliser: Normaliser | None = None
     env_id: str | None = None
     """The env that it was trained on, where its files say so."""
@@ -77,7 +85,7 @@ class TrainedAgent(ABC):
 
     @abstractmethod
     def __call__(self, observations: Batch, action_masks: ArrayLike | None = None) -> np.ndarray:
-        """(n, ...) raw observations -> (n, ...) deterministic actions, in the env's units.
+        """(n, ...) raw observations -> (n, ...) actions, in the env's units.
 
         `action_masks` is (n, choices), and true for the actions that are legal.
         """
@@ -86,6 +94,10 @@ class TrainedAgent(ABC):
     @abstractmethod
     def digest(self) -> str:
         """A hash of all that decides its actions, and of nothing else."""
+
+    def twin(self) -> "TrainedAgent | None":
+        """Give the same policy sampled if it is deterministic, or the reverse, if it can be."""
+        return None
 
     def check(self, env: gym.Env) -> None:
         """Refuse an env that this agent was not made for."""
@@ -182,21 +194,42 @@ class TrainedAgent(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MlpAgent(TrainedAgent):
-    """Runs in numpy alone, and keeps no state, so threads may share it."""
+    """Runs in numpy alone, and threads may share it."""
 
     network: Network
+    sampler: Sampler | None = None
 
     @classmethod
     def of(cls, network: Network, **facts: Any) -> "MlpAgent":
         spaces = network.observation_space, network.action_space
         return cls(network=network, observation_space=spaces[0], action_space=spaces[1], **facts)
 
-    def __call__(self, observations: Batch, action_masks: ArrayLike | None = None) -> np.ndarray:
-        outputs = self.network.outputs(self._inputs(observations))
-        if action_masks is not None:
-            legal = np.asarray(action_masks, bool).reshape(outputs.shape)
-            outputs = np.where(legal, outputs, -np.inf)
-        return self.network.actions(outputs)
+    def __call__(
+        self,
+        observations: Batch,
+        action_masks: ArrayLike | None = None,
+        *,
+        draws: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return self._decide(self._inputs(observations), action_masks, draws)
+
+    def twin(self) -> "MlpAgent | None":
+        return replace(self, sampled=not self.sampled, evaluation=()) if self.sampler else None
+
+    def _decide(self, inputs: np.ndarray, masks: ArrayLike | None, draws: Any) -> np.ndarray:
+        outputs = self.network.outputs(inputs)
+        if masks is not None:
+            outputs = np.where(np.asarray(masks, bool).reshape(outputs.shape), outputs, -np.inf)
+        if not (self.sampled and self.sampler):
+            return self.network.actions(outputs)
+        draws = self._rng.integers(2**63, size=(len(inputs), 2)) if draws is None else draws
+        perturb = partial(self.sampler.perturb, self.action_space, inputs, np.asarray(draws))
+        return self.network.actions(outputs, perturb)
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """For a user who calls a sampling agent directly. CES itself always gives the draws."""
+        return generator("draws", self.digest)
 
     @property
     def scores(self) -> Callable[[Batch], np.ndarray]:
@@ -211,12 +244,12 @@ class MlpAgent(TrainedAgent):
 
         return Differentiable(self.network, self.normaliser)
 
-    def redrawn(self, generator: np.random.Generator) -> "MlpAgent":
+    def redrawn(self, rng: np.random.Generator) -> "MlpAgent":
         """The same network with nothing learned: Gaussian parameters of each layer's own size."""
 
         def redraw(arrays: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
             return tuple(
-                generator.normal(0, np.sqrt(np.mean(array**2)), array.shape).astype(np.float32)
+                rng.normal(0, np.sqrt(np.mean(array**2)), array.shape).astype(np.float32)
                 for array in arrays
             )
 
@@ -243,6 +276,9 @@ class MlpAgent(TrainedAgent):
     @cached_property
     def digest(self) -> str:
         layout, arrays = self.contents()
+        if self.sampled and (sampler := self.sampler):
+            layout["sampler"], arrays["scale of noise"] = sampler.kind, np.asarray(sampler.scale)
+            arrays |= {"head": sampler.head.weights[-1]} if sampler.head else {}
         return content_hash(layout, *arrays.values())
 
 

@@ -20,6 +20,8 @@ _EDGE_COLUMNS = {
     "weak": "bool",
     "start": "int64",
     "stop": "int64",
+    "seen_start": "Int64",
+    "seen_stop": "Int64",
 }
 
 
@@ -30,11 +32,20 @@ class Explanation(values.Explanation):
         return tell(self)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each edge. `frame` indexes `frames`, and `kind` is "cause" or "parent"."""
+        """A row for each edge. `frame` indexes `frames`, and `kind` is "cause" or "parent".
+
+        A cause was observed from `seen_start` up to but not including `seen_stop`. For an agent
+        with no memory, those are the frame's own steps. A parent has none.
+        """
         import pandas as pd
 
         rows = [
             {"frame": index, "start": frame.start, "stop": frame.stop, **dict(edge)}
+            | (
+                {"seen_start": frame.start, "seen_stop": frame.stop}
+                if edge.kind == "cause" and edge.seen_stop is None
+                else {}
+            )
             for index, frame in enumerate(self.frames)
             for edge in frame.edges
         ]

@@ -97,5 +97,6 @@ class AuditJournal(Journal):
         real, others = rng.choice(episode.states[:-1], _PROBES), rng.choice(pool, _PROBES)
         variables = episode.state_variables
         mixed = mix(variables, rng.random((_PROBES, len(variables))) < 0.5, real, others)
-        answers = None if self.examiner.source.is_cacheable else self.examiner.subject.policy(mixed)
+        policy, cacheable = self.examiner.subject.policy, self.examiner.source.is_cacheable
+        answers = None if cacheable else policy.at(episode, len(episode) - 1, mixed)
         return content_hash(episode.digest, episode.rewards, answers)

@@ -118,6 +118,10 @@ class SubjectOptions:
             help="Load a custom policy class by running the code in the agent's file.",
         ),
     ] = False
+    sample: Annotated[
+        bool,
+        Option("--sample", help="Sample the agent's actions. The episode's seed fixes the draws."),
+    ] = False
 
     def parse(self, agent: str | None) -> dict[str, Any]:
         """The agent and these options, as keywords of `ces.explain`."""
@@ -125,7 +129,7 @@ class SubjectOptions:
             "env_kwargs": parse_kwargs(self.env_kwargs, "--env-kwargs"),
             "set_state": import_object(self.set_state) if self.set_state else None,
             "env": parse_env(self.env),
-            "agent": agent and parse_agent(agent, self.trust_pickle, self.statistics),
+            "agent": agent and parse_agent(agent, self.trust_pickle, self.statistics, self.sample),
             "names": [name.strip() for name in self.names.split(",")] if self.names else None,
             **({"success": import_object(self.success)} if self.success else {}),
         }
@@ -176,11 +180,13 @@ class LogOptions:
     def parse(self) -> "list[Episode] | None":
         if self.log is None:
             if any(vars(self).values()):
-                raise InputError("--states and --actions go with --log FILE")
+                raise InputError("--states, --actions and --log-episodes go with --log FILE")
             return None
         from ces.formats.logs import read_log
 
-        return read_log(self.log, states=self.states, actions=self.actions)
+        return read_log(
+            self.log, states=self.states, actions=self.actions, episodes=self.log_episodes
+        )
 
 
 def import_object(reference: str) -> Callable[..., Any]:
@@ -249,15 +255,19 @@ def groups_of(group: list[str] | None) -> dict[str, list[int | str]] | None:
     return groups or None
 
 
-def parse_agent(agent: str, trust_pickle: bool, statistics: str | None = None) -> Any:
+def parse_agent(
+    agent: str, trust_pickle: bool, statistics: str | None = None, sample: bool = False
+) -> Any:
     choice: Any = False if statistics and statistics.lower() == "none" else statistics
     if ":" in agent and agent.partition(":")[2].isidentifier() and not Path(agent).exists():
         if choice:
             raise InputError("--statistics is for a zip; a function must normalise for itself")
+        if sample:
+            raise InputError("--sample is for a zip or a released agent, and not for a function")
         return import_object(agent)
     from ces.agents import load_agent
 
-    return load_agent(agent, trust_pickle=trust_pickle, statistics=choice)
+    return load_agent(agent, trust_pickle=trust_pickle, statistics=choice, deterministic=not sample)
 
 
 def parse_env(env: str | None) -> Any:

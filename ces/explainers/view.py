@@ -122,8 +122,14 @@ class ProblemView:
             raise InputError(f"the track {self.track} has no game of the kind {kind!r}")
         return GameView(self._key, kind, frame)
 
-    def policy(self, states: ArrayLike) -> np.ndarray:
-        """(n, states) -> (n, actions). A category is its index."""
+    def policy(self, states: ArrayLike, *, step: int | None = None) -> np.ndarray:
+        """(n, states) -> (n, actions). A category is its index.
+
+        An agent that remembers or samples needs `step`, and has the memory and draws of that step.
+        """
+        if step is not None:
+            problem = behind(self)
+            return problem.policy.at(problem.episode, step, self._rows(states))
         return behind(self).policy(self._rows(states))
 
     def observations(self, states: ArrayLike) -> np.ndarray:

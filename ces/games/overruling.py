@@ -25,16 +25,20 @@ def overruled_returns(problem: Problem, steps: np.ndarray, actions: np.ndarray) 
     # Row 0 is the agent left alone, so that the engine's own small errors cancel.
     overruled = np.vstack([np.zeros(length, bool), steps.repeat(draws, axis=0)])
 
+    starts = np.full(len(overruled), start)
+    agent = problem.policy.resume(problem.episode, starts)
+
     def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
         step = int(at[0])
-        own = problem.policy(states, step)
+        own = agent(at, rows, states)
         if step >= length:
             return own
         drawn = np.where(overruled[rows, step, None], actions[rows % draws, step], np.nan)
         return overrule(problem.adapter, states, own, drawn)
 
-    count, span = len(overruled), last_step(problem) - start
-    branches = problem.access.branch(problem.episode, np.full(count, start), span, controller)
+    branches = problem.access.branch(
+        problem.episode, starts, last_step(problem) - start, controller
+    )
     returns = branches.rewards.sum(axis=1)
     return (returns[1:] - returns[0]).reshape(len(steps), draws)
 

@@ -10,6 +10,7 @@ from ces.core.episode import Background, Episode
 from ces.core.features import flagged, mix
 from ces.core.parallel import core_count
 from ces.games.game import ALL, GameLayout, Outcomes, to_subsets
+from ces.games.history import History
 
 _BATCH = 32_768  # fixed, since a network's output depends on its batch in the last digits
 
@@ -18,7 +19,8 @@ class PolicyGame:
     """f(x_S, X_rest) of equation 3.9. `steps[a]` lists the steps at which action a is examined.
 
     The outputs at each step get their own columns, so that errors add up over the steps and
-    opposite errors can't cancel.
+    opposite errors can't cancel. For an agent that remembers, a state is replaced at earlier
+    steps too.
     """
 
     def __init__(
@@ -29,7 +31,8 @@ class PolicyGame:
         steps: Sequence[Sequence[int]],
     ) -> None:
         self.policy, self.episode, self.steps = policy, episode, steps
-        self.samples = background.states
+        self.history = History(policy, episode, background) if policy.agent.remembers else None
+        self.samples = background.states[: self.history and self.history.samples]
         inputs, outputs = episode.state_variables, episode.action_variables
         widths = [len(own) * variable.width for own, variable in zip(steps, outputs, strict=True)]
         owners = np.repeat(np.arange(len(outputs)), widths)
@@ -38,19 +41,21 @@ class PolicyGame:
             outputs,
             owners,
             np.ones(len(inputs), bool),
-            len(background),
+            len(self.samples),
             background.action_spread,
         )
 
     @property
     def content(self) -> tuple[object, ...]:
         """All that the values depend on, the agent aside."""
-        return self.episode.digest, self.steps, self.samples
+        return self.episode.digest, self.steps, self.samples, self.history and self.history.content
 
     def evaluate(self, masks: np.ndarray, samples: slice = ALL) -> Outcomes:
         steps = sorted({step for own in self.steps for step in own})
         others = self.samples[samples]
-        if self.policy.digest and len(masks) * len(others) >= _BATCH // 4:
+        if self.history:
+            answers = self.history.answers(masks, np.arange(len(self.samples))[samples], steps)
+        elif self.policy.digest and len(masks) * len(others) >= _BATCH // 4:
             with ThreadPoolExecutor(core_count()) as pool:
                 answers = list(pool.map(lambda step: self._answers(masks, others, step), steps))
         else:
@@ -74,5 +79,5 @@ class PolicyGame:
         for i in range(0, len(first), _BATCH):
             mask, sample = np.divmod(first[i : i + _BATCH], count)
             seen = mix(variables, masks.take(mask, 0), real, others.take(sample, 0))
-            answers.append(self.policy(seen, step))
+            answers.append(self.policy.at(self.episode, step, seen))
         return np.concatenate(answers).take(back, 0).reshape(len(masks), count, -1)

@@ -27,6 +27,7 @@ from ces.envs.world import World
 from ces.frames import group
 from ces.games.dynamics import DynamicsGame
 from ces.games.game import Game
+from ces.games.history import History
 from ces.games.policy import PolicyGame
 from ces.games.table import TableGame
 from ces.sampling.recording import (
@@ -90,6 +91,10 @@ class Problem:
         names = self.episode.digest, self.settings.background_seed, self.policy.name
         return generator("explainer", *names)
 
+    @cached_property
+    def history(self) -> History:
+        return History(self.policy, self.episode, self.background)
+
     def action_value(self, frame: int, action: int) -> float:
         """The action's mean over its own piece, or its commonest category there."""
         start, stop = self.grouping.own_span(frame, action)
@@ -101,14 +106,17 @@ class Problem:
         start, stop = self.grouping.spans[frame]
         if self.settings.policy_at == "start":
             return [start]
+        series = self.episode.actions[start:stop, action]
+        variable = self.episode.action_variables[action]
+        gaps = np.abs(variable.difference(series, self.action_value(frame, action)))
         if self.settings.policy_at == "nearest_mean":
-            series = self.episode.actions[start:stop, action]
-            variable = self.episode.action_variables[action]
-            gaps = variable.difference(series, self.action_value(frame, action))
-            return [start + int(np.abs(gaps).argmin())]
+            return [start + int(gaps.argmin())]
         # The middles of equal slices, so that each step stands for as much of the frame.
         count = min(self.settings.policy_steps, stop - start)
-        return [start + (2 * i + 1) * (stop - start) // (2 * count) for i in range(count)]
+        steps = [start + (2 * i + 1) * (stop - start) // (2 * count) for i in range(count)]
+        if self.agent.remembers:  # A memory may show in one step only, such as a last turn.
+            return sorted({*steps, stop - 1 - int(gaps[::-1].argmax())})
+        return steps
 
     def game(self, kind: Kind, frame: int) -> Game:
         """The policy's game for causes, and the simulator's for parents."""

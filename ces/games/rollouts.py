@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from ces.core.features import column_owners, encode_all, mix
 from ces.core.parallel import core_count
 from ces.core.seeds import generator
 from ces.engines.access import Branches, Controller, among
+from ces.games.history import History
 from ces.games.problem import Problem, last_step
 
 REPEATS = 8  # branches for each set of causes
@@ -60,17 +62,55 @@ def _batches(steps: np.ndarray, row_bytes: int, least: int) -> Iterator[np.ndarr
         yield np.flatnonzero(batch_of == batch)
 
 
-def masked_actions(
-    problem: Problem, kept: np.ndarray, states: np.ndarray, others: np.ndarray, step: int
-) -> np.ndarray:
-    """(m, actions), each chosen from the states that `kept` (m, actions, states) lets it see.
+class MaskedAgent:
+    """Plays branches in which each action sees only the states in `kept` (n, actions, states).
 
-    In place of the rest it sees `others`. Both `states` and `others` are (m, columns).
+    Branch i starts with the frame `frames[i]`. Each action has its own memory, in which the other
+    states were hidden at earlier steps too, behind the history's sample `samples[i]`.
     """
-    actions = kept.shape[1]
-    real, others = states.repeat(actions, 0), others.repeat(actions, 0)
-    seen = mix(problem.episode.state_variables, kept.reshape(len(real), -1), real, others)
-    return problem.policy(seen, step).reshape(-1, actions * actions)[:, :: actions + 1]
+
+    def __init__(
+        self,
+        problem: Problem,
+        history: History,
+        frames: np.ndarray,
+        kept: np.ndarray,
+        samples: np.ndarray,
+    ) -> None:
+        self._problem, self._history, self._kept = problem, history, kept
+        self._samples, spans = samples % history.samples, np.array(problem.grouping.spans)
+        recorded = problem.policy.memories(problem.episode)[spans[frames, 0]]
+        self._memory = recorded[:, None].repeat(kept.shape[1], axis=1)
+        for frame in np.unique(frames) if problem.agent.remembers else ():
+            own = frames == frame
+            masks, draws = np.concatenate(kept[own]), self._samples[own].repeat(kept.shape[1])
+            memory = history.memory(*spans[frame].tolist(), masks, draws)
+            self._memory[own] = memory.reshape(own.sum(), kept.shape[1], -1)
+
+    def __call__(
+        self, at: np.ndarray, rows: np.ndarray, states: np.ndarray, others: np.ndarray | None
+    ) -> np.ndarray:
+        """Give the actions (m, actions), with `others` (m, columns) in place of hidden states.
+
+        With None, nothing is hidden. An agent that remembers is shown the history's samples.
+        """
+        problem, actions, step = self._problem, self._kept.shape[1], int(at[0])
+        if others is None and not problem.policy.has_memory:
+            return problem.policy(states, step)
+        seen = states.repeat(actions, 0)
+        if others is not None:
+            if problem.agent.remembers:
+                others = self._history.others(at, self._samples[rows])
+            kept = self._kept.take(rows, 0).reshape(len(seen), -1)
+            seen = mix(problem.episode.state_variables, kept, seen, others.repeat(actions, 0))
+        if problem.policy.has_memory:
+            answers, memory = problem.policy.step(
+                seen, self._memory[rows].reshape(len(seen), -1), step
+            )
+            self._memory[rows] = memory.reshape(len(rows), actions, -1)
+        else:
+            answers = problem.policy(seen, step)
+        return answers.reshape(-1, actions * actions)[:, :: actions + 1]
 
 
 class ClosedLoopGame:
@@ -118,7 +158,11 @@ class ClosedLoopGame:
         frames = np.repeat([frame for frame, _ in new], self.redraws)
         masks = np.repeat(list(new.values()), self.redraws, axis=0)
         draws = np.tile(np.arange(self.redraws), len(new))
-        errors = np.concatenate(self._rollout(frames, masks, draws, self._error))
+        parts = [
+            self._rollout(frames[rows], masks[rows], draws[rows], self._error)
+            for rows in self.problem.history.batches(len(frames), masks.shape[1])
+        ]
+        errors = np.concatenate([batch for part in parts for batch in part])
         self._errors.update(zip(new, errors.reshape(len(new), self.redraws), strict=True))
 
     def errors(self, frame: int, masks: np.ndarray) -> np.ndarray:
@@ -134,11 +178,12 @@ class ClosedLoopGame:
         self, frames: np.ndarray, masks: np.ndarray, draws: np.ndarray, summarise: Summary
     ) -> list[np.ndarray]:
         variables, samples = self.problem.episode.state_variables, self.problem.background.states
+        agent = MaskedAgent(self.problem, self.problem.history, frames, masks, draws)
 
         def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
             # This runs at every step, and `take` is several times faster than indexing.
             others = samples.take(self.sample_at.take(at * self.redraws + draws.take(rows)), 0)
-            return masked_actions(self.problem, masks.take(rows, 0), states, others, int(at[0]))
+            return agent(at, rows, states, others)
 
         def scaled(rows: np.ndarray, branches: Branches) -> np.ndarray:
             own = frames[rows]
@@ -172,6 +217,10 @@ class MaskedRollouts:
     horizon: int = HORIZON
     _seen: dict[tuple[int, int, bytes], float] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def _history(self) -> History:
+        return History(self.problem.policy, self.problem.episode, self.pool)
+
     def returns(self, frame: int, masks: np.ndarray) -> np.ndarray:
         """(sets, repeats, actions, states) -> (sets, repeats): returns from the frame's start."""
         sets, repeats, *shape = masks.shape
@@ -191,12 +240,12 @@ class MaskedRollouts:
         episode, (start, stop) = problem.episode, problem.grouping.spans[frame]
         rng = generator("fidelity", episode.seed, frame)
         redrawn = pool[rng.integers(len(pool), size=(turns.max() + 1, stop - start))]
+        agent = MaskedAgent(problem, self._history, np.full(len(kept), frame), kept, turns)
 
         def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
-            if (step := int(at[0])) >= stop:
-                return problem.policy(states, step)
-            others = redrawn[turns[rows], step - start]
-            return masked_actions(problem, kept[rows], states, others, step)
+            return agent(
+                at, rows, states, redrawn[turns[rows], at - start] if at[0] < stop else None
+            )
 
         end = min(last_step(problem), stop + self.horizon)
         branches = problem.access.branch(

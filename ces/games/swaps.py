@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ces.engines.access import Branches, Controller
+from ces.games.endings import with_verdict
 from ces.games.overruling import legal
 from ces.games.problem import Problem
 from ces.games.rollouts import run_branches
@@ -105,7 +106,9 @@ def _other_outcomes(
                 terminated=over
                 and not (branches.truncated is not None and branches.truncated[row]),
             )
-            outcome, own = problem.adapter.outcome(spliced)
+            outcome, own = problem.adapter.outcome(
+                with_verdict(problem.adapter, spliced, branches, row)
+            )
             found[row] = "" if own == success else outcome
     return found
 
@@ -116,19 +119,20 @@ def _swapping(
     """Branch i swaps `actions[i]` in `frames[i]` for what followed the sample `swaps[i]`."""
     recorded, background = problem.episode.actions, problem.background
     starts, stops = np.array(problem.grouping.spans)[frames].T
-    first = background.rows[swaps]
+    first, agent = background.rows[swaps], problem.policy.resume(problem.episode, starts)
 
     def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
         inside = at < stops[rows]
         if not inside.any():
-            return problem.policy(states, int(at[0]))
+            return agent(at, rows, states)
         answers, own = recorded[np.where(inside, at, 0)], rows[inside]
         following = np.minimum(first[own] + at[inside] - starts[own], background.last[first[own]])
         answers[inside, actions[own]] = background.pool_actions[following, actions[own]]
         # An action that the state doesn't allow is left to the policy.
         inside &= legal(problem.adapter, states, answers).all(axis=1)
-        if not inside.all():
-            answers[~inside] = problem.policy(states[~inside], int(at[0]))
+        # An agent with a memory must also see the steps at which it isn't followed.
+        if (asked := ~inside | problem.policy.has_memory).any():
+            answers[~inside] = agent(at[asked], rows[asked], states[asked])[~inside[asked]]
         return answers
 
     return controller

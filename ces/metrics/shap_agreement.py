@@ -50,7 +50,7 @@ def moments(
             states = np.tile(rows[0], (len(codes), 1))
             for index, code in enumerate(codes.astype(int).T):
                 states = mix(inputs, np.arange(len(inputs)) != index, states, rows[code])
-            return encode_all(variables, problem.policy(states, step))
+            return encode_all(variables, problem.policy.at(problem.episode, step, states))
 
         return method(act, np.zeros(len(inputs)), unlike * np.arange(1.0, len(rows))[:, None])
 

@@ -22,7 +22,7 @@ def xrl_bench(judge: Judge, entry: Entry) -> Readings:
     lengths = [stop - start for start, stop in judge.spans]
     top = side.chosen[:, 0].repeat(lengths, axis=0)
     steps = np.flatnonzero(top.any(axis=1))
-    if not is_discrete(episode) or not len(steps):
+    if not is_discrete(episode) or not len(steps) or policy.has_memory:
         return {}
     top, ranks = top[steps], side.ranks()[:, 0].repeat(lengths, axis=0)[steps]
     bottom = ranks >= top.shape[1] - top.sum(axis=1, keepdims=True)

@@ -83,15 +83,20 @@ def check_decisions(policy: Policy, episode: Episode) -> None:
     steps = np.linspace(0, len(episode) - 1, 64).astype(int)
     recorded, variables = episode.actions[steps], episode.action_variables
     answers = policy.adapter.to_actions(
-        policy.adapter.to_env_actions(policy(episode.states[steps], 0))
+        policy.adapter.to_env_actions(policy.at(episode, steps, episode.states[steps]))
     )
     gaps = np.abs(differences(variables, answers, recorded))
-    share = (gaps > 0.01 * np.abs(recorded).max(axis=0) + 1e-6).any(axis=1).mean()
+    share = (
+        (gaps > 0.01 * np.ptp(episode.actions, axis=0) + 1e-6 * np.abs(recorded).max(axis=0))
+        .any(axis=1)
+        .mean()
+    )
     if share > 0.1 and policy not in _inconsistent:
         _inconsistent.add(policy)
         notify(
             f"the agent answers {share:.0%} of the recorded states with another action. It is "
-            "random, has a memory or did not play this episode, so its causes may mislead"
+            "random, keeps a memory that it doesn't declare, or did not play "
+            "this episode, so its causes may mislead"
         )
 
 

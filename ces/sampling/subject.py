@@ -8,6 +8,7 @@ from ces.agents import as_agent
 from ces.agents.home import home_env
 from ces.agents.policy import Policy
 from ces.agents.protocol import Agent, declare
+from ces.agents.wrappers import fitted, without_stack
 from ces.core.budget import Budget, StepCounter
 from ces.core.episode import Episode
 from ces.core.errors import InputError, NoAccess
@@ -18,6 +19,7 @@ from ces.envs import EnvSource, Groups, Names, Success, open_env
 from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
 from ces.envs.probing import checked
+from ces.envs.spaces import width
 from ces.envs.world import World
 
 _QUICK, _TOO_LONG = 120, 3600  # seconds
@@ -107,6 +109,11 @@ def open_subject(
     opened = declare(as_agent(agent))
     trained = opened.trained
     env, env_kwargs = home_env(trained, env, env_kwargs, episode)
+    # Groups, set states and a name for each column refer to the stack as the env gives it.
+    if trained and not (
+        groups or set_state or len(names or ()) >= width(trained.observation_space)
+    ):
+        trained, env = without_stack(trained, env, env_kwargs)
     world = open_env(
         env,
         env_kwargs=env_kwargs,
@@ -117,6 +124,8 @@ def open_subject(
         success=success,
     )
     if trained:
+        trained = fitted(trained, world.env)
         trained.check(world.env)
+        opened = declare(trained)
     world = checked(world)
     return Subject(Policy(opened, world.adapter), world)

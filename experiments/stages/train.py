@@ -1,6 +1,7 @@
 """Train one agent with stable-baselines3, keeping evenly spaced checkpoints."""
 
 from copy import deepcopy
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +22,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
+import ces.envs  # noqa: F401  # It registers the generated envs.
 from ces.core.errors import refusal
 from ces.formats.files import read_file
 
@@ -31,7 +33,7 @@ class Run(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     env: str
-    algorithm: Literal["PPO", "A2C", "SAC", "TD3", "DDPG", "DQN"]
+    algorithm: Literal["PPO", "A2C", "SAC", "TD3", "DDPG", "DQN", "RecurrentPPO"]
     steps: PositiveInt
     seed: int = 0
     envs: PositiveInt = 1
@@ -93,7 +95,7 @@ def train(run: dict[str, Any], folder: Path) -> None:
     env: VecEnv = make_vec_env(plan.env, n_envs=plan.envs, seed=plan.seed)
     if plan.normalise:
         env = VecNormalize(env, gamma=plan.settings.get("gamma", 0.99))
-    model = getattr(sb3, plan.algorithm)(
-        "MlpPolicy", env, seed=plan.seed, **deepcopy(plan.settings)
-    )
+    library = sb3 if hasattr(sb3, plan.algorithm) else import_module("sb3_contrib")
+    settings = {"policy": "MlpPolicy"} | deepcopy(plan.settings)
+    model = getattr(library, plan.algorithm)(env=env, seed=plan.seed, **settings)
     model.learn(plan.steps, callback=_Checkpoints(folder, plan.steps // plan.checkpoints))

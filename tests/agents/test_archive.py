@@ -85,14 +85,10 @@ def test_a_custom_policy_needs_trust(build, tmp_path):
         assert np.array_equal(agent(OBSERVATIONS), expected)
 
 
-@pytest.mark.parametrize(
-    ("module", "cause"),
-    [("__main__", "custom policy class"), ("sb3_contrib.common.recurrent.policies", "recurrent")],
-)
-def test_other_policy_classes_are_refused(rewrite, tmp_path, module, cause):
-    content = rewrite(lambda data: data["policy_class"].update(__module__=module))
+def test_other_policy_classes_are_refused(rewrite, tmp_path):
+    content = rewrite(lambda data: data["policy_class"].update(__module__="__main__"))
     (tmp_path / "a.zip").write_bytes(content)
-    with pytest.raises(InputError, match=f": the policy is {cause}|uses a {cause}"):
+    with pytest.raises(InputError, match="uses a custom policy class"):
         load_agent(tmp_path / "a.zip")
 
 
@@ -167,14 +163,6 @@ def test_files_that_cannot_be_matched_name_the_cause(build, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             load_agent(tmp_path / name)
-
-
-def test_a_recurrent_model_is_refused_by_name(build, tmp_path):
-    model = build("RecurrentPPO", "CartPole-v1", policy="MlpLstmPolicy")
-    model.save(tmp_path / "a.zip")
-    for source in (model, tmp_path / "a.zip"):
-        with pytest.raises(InputError, match="the policy is recurrent"):
-            as_agent(source)
 
 
 def test_nan_weights_are_refused(build):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import ces
 from ces.core.errors import InputError, Notice
@@ -121,16 +121,6 @@ def test_an_env_that_cannot_be_copied_is_refused_by_its_wrapper(build):
 
     with pytest.raises(InputError, match="behind Connected, can't be copied"):
         ces.record(build("PPO", Connected(pendulum())))
-
-
-def test_frame_stacks_are_refused_by_name(build):
-    stacks = (
-        VecFrameStack(DummyVecEnv([pendulum]), 2),
-        wrappers.FrameStackObservation(pendulum(), 2),
-    )
-    for env in stacks:
-        with pytest.raises(InputError, match=f"frame stack {type(env).__name__}"):
-            ces.record(build("PPO", env))
 
 
 def test_an_env_in_another_process(build):

@@ -121,9 +121,12 @@ def test_tags_and_expressions_are_never_evaluated(normalised, tmp_path):
     assert not marker.exists()
 
 
-@pytest.mark.parametrize("config", [{"frame_stack": 4}, {"vec_env_wrapper": "a.VecDelay"}])
-def test_stacked_frames_are_refused(normalised, tmp_path, config):
-    with pytest.raises(InputError, match=f"trained with {next(iter(config))}"):
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [({"frame_stack": 7}, "no stack of 7"), ({"vec_env_wrapper": "a.VecDelay"}, "vec_env_wrapper")],
+)
+def test_a_stack_that_cannot_be_run_is_refused(normalised, tmp_path, config, message):
+    with pytest.raises(InputError, match=message):
         load_agent(zoo_run(tmp_path, normalised, config))
 
 

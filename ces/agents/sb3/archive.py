@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,7 +17,6 @@ from ces.agents.sb3.policies import (
     custom_part,
     mlp_agent,
     rebuild_policy,
-    refuse_recurrent,
     uncompiled,
 )
 from ces.agents.sb3.vec_normalize import TrainingClues, read_clues
@@ -46,11 +46,12 @@ def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, TrainingClue
         actions = from_json(data["action_space"], "actions")
         parameters = uncompiled(read_weights(weights))
         module = data["policy_class"]["__module__"]
-        options = {"use_sde": data.get("use_sde"), **data.get("policy_kwargs", {})}
-        refuse_recurrent(module, parameters)
-        clues = _clues(data, observations)
+        options = {key: data.get(key) for key in ("use_sde", "exploration_rate")}
+        options |= data.get("policy_kwargs", {})
+        clues, bounds = _clues(data, observations)
         if not (custom := custom_part(module, options)):
-            return mlp_agent(path.stem, module, options, parameters, observations, actions), clues
+            agent = mlp_agent(path.stem, module, options, parameters, observations, actions)
+            return replace(agent, observation_bounds=bounds), clues
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # zipfile, zlib, json and gymnasium each fail in ways of their own
@@ -63,7 +64,8 @@ def read_zip(path: Path, trust_pickle: bool) -> tuple[TrainedAgent, TrainingClue
             f"{path} uses {custom}, which only code in the file can rebuild; "
             "if you trust the file, pass --trust-pickle (trust_pickle=True)"
         )
-    return CustomAgent.of(rebuild_policy(path, text, parameters), name=path.stem), clues
+    policy = rebuild_policy(path, text, parameters)
+    return CustomAgent.of(policy, name=path.stem, observation_bounds=bounds), clues
 
 
 def _members(content: bytes) -> list[bytes]:
@@ -104,7 +106,9 @@ def _fields(space: Stub) -> dict[str, Any]:
     return {"kind": space.name, "dtype": "uint8" if in_bytes else None, **known}
 
 
-def _clues(data: dict[str, Any], space: Any) -> TrainingClues:
+def _clues(data: dict[str, Any], space: Any) -> tuple[TrainingClues, Any]:
+    """Give what the zip shows of VecNormalize, and the bounds of a Box of observations."""
+
     def decode(key: str, convert: Callable[[Any], Any]) -> Any:
         with contextlib.suppress(Exception):  # a zip loads without the clues that are damaged
             return convert(read_field(data[key]))
@@ -113,4 +117,5 @@ def _clues(data: dict[str, Any], space: Any) -> TrainingClues:
         return [to_array(box.state[side]).ravel() for side in ("low", "high")]
 
     last = [decode(key, to_arrays) for key in ("_last_obs", "_last_original_obs")]
-    return read_clues(data, space, last[0], last[1], decode("observation_space", bounds))
+    sides = decode("observation_space", bounds)
+    return read_clues(data, space, last[0], last[1], sides), sides

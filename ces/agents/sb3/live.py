@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ces.agents.sb3.live_env import describe_env
+from ces.agents.sb3.live_env import describe_env, vector_layers
 from ces.agents.sb3.policies import (
     CustomAgent,
     custom_part,
     mlp_agent,
-    refuse_recurrent,
     state_of,
     uncompiled,
 )
@@ -24,6 +23,7 @@ from ces.agents.sb3.vec_normalize import (
 )
 from ces.agents.spaces import plain
 from ces.agents.trained import TrainedAgent
+from ces.agents.wrappers import behind_vec_frame_stack
 from ces.core.errors import InputError, notify
 
 _ATTACH = (
@@ -34,16 +34,33 @@ _ATTACH = (
 
 def read_model(model: Any, statistics: StatisticsFile = None) -> TrainedAgent:
     """A model with the env and the VecNormalize that it is attached to, or a bare policy."""
-    agent = _read_policy(getattr(model, "policy", model), type(model).__name__)
+    agent = _read_policy(model)
     if (env := getattr(model, "env", None)) is not None:
         agent = replace(agent, **describe_env(env))
     attributes, space = vars(model), model.observation_space
     bounds = [np.ravel(space.low), np.ravel(space.high)] if hasattr(space, "low") else None
+    agent = replace(agent, observation_bounds=bounds)
+    layers = vector_layers(env)
+    names = [type(layer).__name__ for layer in layers]
+    split = names.index("VecNormalize") if "VecNormalize" in names else len(names)
+    agent = _behind_stacks(agent, layers[:split])
     last = attributes.get("_last_obs"), attributes.get("_last_original_obs")
     clues = read_clues(attributes, agent.observation_space, *last, bounds)
-    if statistics is not None:
-        return with_given(agent, statistics, clues)
-    return _with_attached(agent, model, clues)
+    if statistics is None:
+        agent = _with_attached(agent, model, clues)
+    else:
+        agent = with_given(agent, statistics, clues)
+    return _behind_stacks(agent, layers[split:])
+
+
+def _behind_stacks(agent: TrainedAgent, layers: list[Any]) -> TrainedAgent:
+    for layer in layers:
+        if type(layer).__name__ == "VecFrameStack":
+            stack = layer.stacked_obs
+            parts = getattr(stack, "sub_stacked_observations", {None: stack})
+            first = [key for key, part in parts.items() if part.channels_first]
+            agent = behind_vec_frame_stack(agent, int(stack.n_stack), first)
+    return agent
 
 
 def _with_attached(agent: TrainedAgent, model: Any, clues: TrainingClues) -> TrainedAgent:
@@ -68,7 +85,8 @@ def _with_attached(agent: TrainedAgent, model: Any, clues: TrainingClues) -> Tra
     return replace(agent, normaliser=normaliser, statistics="the model's own VecNormalize")
 
 
-def _read_policy(policy: Any, name: str) -> TrainedAgent:
+def _read_policy(model: Any) -> TrainedAgent:
+    policy, name = getattr(model, "policy", model), type(model).__name__
     if not hasattr(policy, "state_dict"):
         raise InputError(
             f"a {type(policy).__name__} is no stable-baselines3 model; "
@@ -78,10 +96,10 @@ def _read_policy(policy: Any, name: str) -> TrainedAgent:
     observations = plain(policy.observation_space, "observations")
     actions = plain(policy.action_space, "actions")
     module, parameters = type(policy).__module__, uncompiled(state_of(policy))
-    refuse_recurrent(module, parameters)
     names = ("activation_fn", "features_extractor_class", "squash_output")
     options = {name: getattr(policy, name) for name in names if hasattr(policy, name)}
-    options |= getattr(policy, "actor_kwargs", {})
+    options |= getattr(policy, "actor_kwargs", None) or getattr(policy, "dist_kwargs", None) or {}
+    options["exploration_rate"] = getattr(model, "exploration_rate", None)
     if custom_part(module, options):
         return CustomAgent.of(policy, name=name)
     return mlp_agent(name, module, options, parameters, observations, actions)

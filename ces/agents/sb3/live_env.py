@@ -6,7 +6,6 @@ The user's own env is never reset, stepped or changed.
 import copy
 import pickle
 import re
-from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 from types import CellType, FunctionType
@@ -17,7 +16,6 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from ces.agents.trained import OwnEnv
-from ces.core.errors import InputError
 from ces.envs.ids import make_env
 from ces.envs.world import layers_of, time_limit_of
 
@@ -26,25 +24,17 @@ LOGGERS = {
     *("VecMonitor", "VecCheckNan", "VecVideoRecorder"),
 }
 """Wrappers that only log or draw. Some write files, so they are left out."""
-STACKERS = {"VecFrameStack", "FrameStack", "FrameStackObservation", "HistoryWrapper"}
 _MADE = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker"}  # by gymnasium.make
-
-
-def refuse_stacking(name: str, wrappers: Sequence[str]) -> None:
-    if stacker := next((wrapper for wrapper in wrappers if wrapper in STACKERS), None):
-        raise InputError(
-            f"{name} was trained behind the frame stack {stacker}, so it does not act on the env's "
-            "own observation; CES explains agents that see one step at a time"
-        )
 
 
 def describe_env(env: Any) -> dict[str, Any]:
     """The fields of `TrainedAgent` that a model's vectorised env settles."""
-    *outer, vectorised = _vector_layers(env)
+    *outer, vectorised = vector_layers(env)
     names = [type(layer).__name__ for layer in outer]
     facts = _in_process(vectorised.envs[0]) if "envs" in vars(vectorised) else _remote(vectorised)
-    refuse_stacking("the model", [*names, *facts.get("wrappers", ())])
-    if others := [name for name in names if name not in {*LOGGERS, "VecNormalize"}]:
+    if others := [
+        name for name in names if name not in {*LOGGERS, "VecNormalize", "VecFrameStack"}
+    ]:
         facts["own_env"] = OwnEnv(
             obstacle=f"the model's env is behind {others[0]}, which acts on batches"
         )
@@ -56,8 +46,8 @@ def describe_env(env: Any) -> dict[str, Any]:
     return facts
 
 
-def _vector_layers(env: Any) -> list[Any]:
-    return [env, *_vector_layers(env.venv)] if "venv" in getattr(env, "__dict__", ()) else [env]
+def vector_layers(env: Any) -> list[Any]:
+    return [env, *vector_layers(env.venv)] if "venv" in getattr(env, "__dict__", ()) else [env]
 
 
 def _wrapper_names(env: gym.Env) -> tuple[str, ...]:
@@ -71,6 +61,12 @@ def _in_process(env: gym.Env) -> dict[str, Any]:
     essential = gym.ObservationWrapper | gym.ActionWrapper
     optional = {type(layer).__name__ for layer in layers if not isinstance(layer, essential)}
     facts |= {"wrappers": wrappers, "optional_wrappers": frozenset(optional) & set(wrappers)}
+    stacks = [layer for layer in layers if isinstance(layer, gym.wrappers.FrameStackObservation)]
+    facts["wrapper_arguments"] = {
+        type(s).__name__: {"padding_type": s.padding_type}
+        for s in stacks
+        if s.padding_type != "_custom"
+    }
     named = "env_id" in facts and not wrappers
     try:
         template = copy_env(env)

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
 
 from ces.agents.network import ACTIVATIONS, Network
+from ces.agents.recurrent import RecurrentAgent
+from ces.agents.sampling import Sampler
 from ces.agents.spaces import plain
 from ces.agents.trained import MlpAgent, TrainedAgent
 from ces.core.errors import InputError
@@ -51,6 +52,7 @@ ARCHITECTURES = {
     ),
     _ARS: Architecture(("action_net.",), "ReLU", squash=True),
     _MASKABLE: _ACTOR_CRITIC,
+    "sb3_contrib.common.recurrent.policies": _ACTOR_CRITIC,
 }
 """The module of a policy class -> its architecture."""
 
@@ -64,14 +66,6 @@ _FLATTENING = {
 def uncompiled(parameters: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The names without what `torch.compile` and `DataParallel` put into them."""
     return {re.sub(r"\b(_orig_mod|module)\.", "", name): a for name, a in parameters.items()}
-
-
-def refuse_recurrent(module: str, parameters: Mapping[str, Any]) -> None:
-    if "recurrent" in module.lower() or any("weight_hh_l" in name for name in parameters):
-        raise InputError(
-            "the policy is recurrent: its action depends on a memory, not on the observation "
-            "alone, so CES cannot intervene on it; use a feed-forward policy"
-        )
 
 
 def custom_part(module: str, options: Mapping[str, Any]) -> str | None:
@@ -106,8 +100,9 @@ def mlp_agent(
     linear = module == _ARS and len(layers) == 1 and "net_arch" not in options
     squash = options.get("squash_output", architecture.squash and not linear)
     clips = architecture.clips_mean and options.get("use_sde")
+    lstm = {k.partition(".")[2]: v for k, v in parameters.items() if k.startswith("lstm_actor.")}
     network = Network(
-        observation_space,
+        spaces.Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else observation_space,
         action_space,
         tuple(np.array(weight, np.float32, order="C") for weight in weights),
         tuple(np.array(bias, np.float32) for bias in biases),
@@ -115,7 +110,46 @@ def mlp_agent(
         squash=bool(squash) and isinstance(action_space, spaces.Box),
         output_limit=max(float(options.get("clip_mean", 2)), 0) if clips else None,
     )
-    return MlpAgent.of(network, name=name, masked=module == _MASKABLE)
+    agent = partial(RecurrentAgent, lstm=lstm) if lstm else MlpAgent
+    return agent(
+        name=name,
+        observation_space=observation_space,
+        action_space=action_space,
+        network=network,
+        masked=module == _MASKABLE,
+        sampler=_sampler(architecture, network, options, parameters),
+    )
+
+
+def _sampler(
+    architecture: Architecture,
+    network: Network,
+    options: Mapping[str, Any],
+    parameters: Mapping[str, np.ndarray],
+) -> Sampler | None:
+    """Describe the policy's distribution of actions. TD3, DDPG and ARS have none."""
+
+    def with_last_layer(weight: np.ndarray, bias: np.ndarray) -> Network:
+        return replace(
+            network,
+            action_space=spaces.Box(-np.inf, np.inf, (len(weight),)),
+            weights=(*network.weights[:-1], weight.astype(np.float32)),
+            biases=(*network.biases[:-1], bias.astype(np.float32)),
+        )
+
+    if "actor.log_std.weight" in parameters:
+        layer = (parameters[f"actor.log_std.{part}"] for part in ("weight", "bias"))
+        return Sampler("gaussian", head=with_last_layer(*layer))
+    if (log_std := parameters.get("log_std", parameters.get("actor.log_std"))) is not None:
+        if log_std.ndim == 1:
+            return Sampler("gaussian", np.exp(log_std))
+        scale, units = np.exp(log_std), len(log_std)
+        if options.get("use_expln"):
+            scale = np.where(log_std > 0, np.log1p(log_std.clip(0)) + 1, scale)
+        return Sampler("gsde", scale, with_last_layer(np.eye(units), np.zeros(units)))
+    if options.get("exploration_rate") is not None:
+        return Sampler("epsilon", float(options["exploration_rate"]))
+    return Sampler("logits") if architecture is _ACTOR_CRITIC else None
 
 
 def _layer_names(architecture: Architecture, parameters: Mapping[str, np.ndarray]) -> list[str]:
@@ -162,20 +196,30 @@ class CustomAgent(TrainedAgent):
             observation_space=plain(policy.observation_space, "observations"),
             action_space=plain(policy.action_space, "actions"),
             masked="action_masks" in signature(policy.predict).parameters,
+            remembers=hasattr(policy, "lstm_hidden_state_shape"),
             **facts,
         )
 
-    def __call__(self, observations: Batch, action_masks: ArrayLike | None = None) -> np.ndarray:
-        inputs = self._inputs(observations)
-        actions = np.empty((len(inputs), *self.action_space.shape), self.action_space.dtype)
+    def __call__(self, observations: Batch, action_masks: Any = None, memory: Any = None) -> Any:
+        if self.remembers and memory is None:  # Such an agent's second argument is its memory.
+            action_masks, memory = None, action_masks
+        inputs, answers = self._inputs(observations), []
         for start in range(0, len(inputs), _BATCH):
             count = min(_BATCH, len(inputs) - start)
             rows = start + np.arange(_BATCH) % count
-            masks = {} if action_masks is None else {"action_masks": np.asarray(action_masks)[rows]}
+            options = (
+                {} if action_masks is None else {"action_masks": np.asarray(action_masks)[rows]}
+            )
+            if memory is not None:  # The library puts the layers first, and the rows second.
+                options["state"] = tuple(part[rows].swapaxes(0, 1) for part in memory)
             batch = to_batch(self.observation_space, inputs[rows])
-            chosen, _ = self.policy.predict(batch, deterministic=True, **masks)
-            actions[start : start + count] = chosen[:count]
-        return actions
+            chosen, state = self.policy.predict(batch, deterministic=True, **options)
+            answers.append([chosen[:count], *(part.swapaxes(0, 1)[:count] for part in state or ())])
+        if not answers:
+            return np.empty((0, *self.action_space.shape), self.action_space.dtype)
+        actions, *after = map(np.concatenate, zip(*answers, strict=True))
+        actions = actions.astype(self.action_space.dtype)
+        return (actions, tuple(after)) if self.remembers else actions
 
     @cached_property
     def digest(self) -> str:

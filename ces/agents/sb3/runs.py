@@ -11,9 +11,10 @@ import numpy as np
 import yaml
 
 from ces.agents.sb3.archive import is_unpacked, read_zip
-from ces.agents.sb3.live_env import LOGGERS, refuse_stacking
-from ces.agents.sb3.vec_normalize import StatisticsFile, with_found, with_given
+from ces.agents.sb3.live_env import LOGGERS
+from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, with_found, with_given
 from ces.agents.trained import TrainedAgent
+from ces.agents.wrappers import behind_vec_frame_stack
 from ces.core.errors import InputError
 from ces.formats.files import read_file
 
@@ -40,15 +41,12 @@ def read_run(path: Path, trust_pickle: bool, statistics: StatisticsFile) -> Trai
     agent, clues = read_zip(model, trust_pickle)
     records = _find_records(model)
     config, args = (_read_yaml(records, name) for name in ("config.yml", "args.yml"))
-    stacked = config.get("frame_stack") not in (None, 1)
-    if stacked or _wrappers(config.get("vec_env_wrapper")):
-        key = "frame_stack" if stacked else "vec_env_wrapper"
+    if _wrappers(config.get("vec_env_wrapper")):
         raise InputError(
-            f"{model} was trained with {key}: {config[key]}, so it does not act on the env's own "
-            "observation; CES explains agents that see one step at a time"
+            f"{model} was trained with vec_env_wrapper: {config['vec_env_wrapper']}, which CES "
+            "can't run; pass a function that does its work"
         )
     wrappers = _wrappers(config.get("env_wrapper"))
-    refuse_stacking(str(model), list(wrappers))
     env_id = args["env"] if isinstance(args.get("env"), str) else None
     env_kwargs = _env_kwargs(model, args.get("env_kwargs") or config.get("env_kwargs") or {})
     if type(limit := wrappers.get("TimeLimit", {}).get("max_episode_steps")) is int:
@@ -65,6 +63,9 @@ def read_run(path: Path, trust_pickle: bool, statistics: StatisticsFile) -> Trai
         wrapper_arguments=wrappers,
         evaluation=_evaluation(model) if records else (),
     )
+    if config.get("frame_stack") not in (None, 1):  # The Zoo stacks what it has normalised.
+        agent = behind_vec_frame_stack(agent, config["frame_stack"])
+        clues = TrainingClues(clues.normalised)
     if statistics is not None:
         return with_given(agent, statistics, clues)
     configured = _normalises(config["normalize"]) if "normalize" in config else None

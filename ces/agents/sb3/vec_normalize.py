@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,7 @@ from ces.agents.network import Normaliser
 from ces.agents.sb3.pickles import read_pickle, to_array, to_arrays
 from ces.agents.spaces import column_sizes, parts_of
 from ces.agents.trained import TrainedAgent
+from ces.agents.wrappers import behind_vec_frame_stack
 from ces.core.errors import InputError, notify
 from ces.envs.spaces import Batch, to_columns, width
 from ces.formats.files import read_file
@@ -155,6 +157,7 @@ def with_given(
     """Apply what the user chose, with a notice if the model seems to contradict it."""
     if choice is False:
         return replace(agent, normaliser=None, statistics=None)
+    agent, clues = _stacked_after(agent, clues, choice)
     statistics = read_statistics(choice, agent.observation_space)
     if statistics.normaliser and clues.normalised is False:
         notify(f"{agent.name} was trained without VecNormalize, and is given {choice} as you asked")
@@ -174,6 +177,7 @@ def with_found(
     if found is None or normalised is False:
         _mention_unused(model, records, normalised)
         return agent
+    agent, clues = _stacked_after(agent, clues, found)
     statistics = read_statistics(found, agent.observation_space)
     distance = None if configured else clues.distance(statistics)
     if distance is not None and distance > _SAME:
@@ -190,6 +194,19 @@ def with_found(
     elif not records and found.name in _SHARED_NAMES and len(list(found.parent.glob("*.zip"))) > 1:
         notify(f"{model.name} is given the statistics in {found}, which other zips lie beside")
     return _applied(agent, found, statistics)
+
+
+def _stacked_after(
+    agent: TrainedAgent, clues: TrainingClues, path: Path
+) -> tuple[TrainedAgent, TrainingClues]:
+    """Statistics of one frame, for a model whose bounds repeat, show a VecFrameStack between."""
+    with suppress(Exception):  # Any fault in the file is reported when it is read in earnest.
+        mean = to_array(read_pickle(io.BytesIO(read_file(path))).state["obs_rms"].state["mean"])
+        bounds = np.reshape(agent.observation_bounds or (), (2, mean.size, -1))
+        if (count := bounds.shape[2]) > 1 and (bounds == bounds[..., :1]).all():
+            notify(f"{agent.name} is run behind VecFrameStack({count}), as {path} is for one frame")
+            return behind_vec_frame_stack(agent, count), TrainingClues(clues.normalised)
+    return agent, clues
 
 
 def _applied(agent: TrainedAgent, path: Path, statistics: Statistics) -> TrainedAgent:

@@ -65,6 +65,10 @@ class Edge(Record):
     """The share of bootstrap resamples of the background that choose this edge."""
     weak: bool = False
     direction: Direction | None = None
+    seen_start: int | None = None
+    """For a cause of an agent that remembers: the first step at which it was observed."""
+    seen_stop: int | None = None
+    """The step after the last."""
 
 
 class Effect(Record):
@@ -334,6 +338,11 @@ class Explanation(Record):
         )
         _require(
             all(e.step in self.boundaries for e in frame.effects)
+            and all(
+                e.seen_start is e.seen_stop is None
+                or 0 <= (e.seen_start or 0) < (e.seen_stop or 0) <= frame.stop
+                for e in frame.edges
+            )
             and all(
                 c.steps and min(c.steps) >= 0 and max(c.steps) < self.boundaries[-1]
                 for c in frame.conduct.values()

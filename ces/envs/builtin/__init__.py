@@ -11,6 +11,7 @@ from ces.envs.world import class_path
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 import_module("ces.envs.generated")
+import_module("ces.envs.cues")
 
 
 def _descendants(kind: type[Adapter]) -> list[type[Adapter]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,9 +45,17 @@ class MendedAgent:
     original: BatchFunction
     adapter: Adapter
     correction: Correction
+    extras: tuple[str, ...]
+    """The original's further parameters."""
 
-    def __call__(self, observations: Any) -> np.ndarray:
-        return self._act(observations)
+    def __call__(self, observations: Any, *given: Any, **options: Any) -> Any:
+        return self._act(observations, **dict(zip(self.extras, given, strict=False)), **options)
+
+    @property
+    def __signature__(self) -> Signature:
+        """A function asks for its memory, and for the legal actions, by its parameters' names."""
+        names = "observations", *self.extras
+        return Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names])
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
@@ -56,13 +65,15 @@ class MendedAgent:
         scores = declare(self.original).scores
         return scores and (lambda observations: scores(self._shown(observations)))
 
-    def _act(self, observations: Any, action_masks: Any = None) -> np.ndarray:
+    def _act(self, observations: Any, **options: Any) -> Any:
         space = self.adapter.observation_space
-        if _is_single(space, observations):
-            batch = stack(space, [observations])
-            return self._act(batch, None if action_masks is None else np.array([action_masks]))[0]
-        masks = {} if action_masks is None else {"action_masks": action_masks}
-        return self.original(self._shown(observations), **masks)
+        options = ({"memory": None} if "memory" in self.extras else {}) | options
+        if not _is_single(space, observations):
+            return self.original(self._shown(observations), **options)
+        if options.get("action_masks") is not None:
+            options["action_masks"] = np.array([options["action_masks"]])
+        answer = self._act(stack(space, [observations]), **options)
+        return (answer[0][0], answer[1]) if "memory" in options else answer[0]
 
     def _shown(self, observations: Any) -> Any:
         states = self.adapter.to_states(observations)
@@ -71,15 +82,8 @@ class MendedAgent:
         )
 
 
-class MendedMaskedAgent(MendedAgent):
-    """A function says by this parameter that it wants the masks of legal actions."""
-
-    def __call__(self, observations: Any, action_masks: Any = None) -> np.ndarray:
-        return self._act(observations, action_masks)
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MendedTrainedAgent(MendedMaskedAgent, TrainedAgent):
+class MendedTrainedAgent(MendedAgent, TrainedAgent):
     """It keeps what the original knew of its env."""
 
     @property
@@ -95,9 +99,10 @@ def mend(policy: Policy, correction: Correction) -> MendedAgent:
         "original": agent.act,
         "adapter": policy.adapter,
         "correction": correction,
+        "extras": ("memory",) * agent.remembers + ("action_masks",) * agent.masked,
     }
     if agent.trained is None:
-        return (MendedMaskedAgent if agent.masked else MendedAgent)(**parts)
+        return MendedAgent(**parts)
     known = {field.name: getattr(agent.trained, field.name) for field in fields(TrainedAgent)}
     known["evaluation"] = ()  # those returns were the original's
     return MendedTrainedAgent(**known | parts)

@@ -295,7 +295,7 @@ def _choices(finder: RescueFinder, overruling: Overruling) -> tuple[np.ndarray, 
     """Two (length, actions): what was done in the takeover, and what the agent would have done."""
     played = finder.replays[overruling]
     steps = slice(overruling.start, min(overruling.start + overruling.length, len(played)))
-    return played.actions[steps], finder.subject.policy(played.states[steps])
+    return played.actions[steps], finder.subject.policy.answers(played)[steps]
 
 
 class RescueResult(NamedTuple):

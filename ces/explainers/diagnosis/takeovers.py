@@ -59,8 +59,9 @@ class Overruler:
 
     def _controller(self, overrulings: Sequence[Overruling]) -> Controller:
         table = np.array(overrulings)
+        agent = self.policy.resume(self.playouts.episode, table[:, 0])
         return lambda at, rows, states: self._overrule(
-            table[rows], at, states, self.policy(states, int(at[0]))
+            table[rows], at, states, agent(at, rows, states)
         )
 
     def _overrule(

@@ -1,6 +1,7 @@
 """Which way a cause bends its action: ask the policy again with that one state changed (§6.1).
 
 The policy is asked at every step of the frame, so a direction holds for the frame as a whole.
+For an agent that remembers, the state is changed at the steps at which it was seen.
 """
 
 import numpy as np
@@ -26,16 +27,28 @@ def add_direction(problem: Problem, frame: int, edge: Edge) -> Edge:
     a = names_of(episode.action_variables).index(edge.target)
     cause, action = episode.state_variables[i], episode.action_variables[a]
     start, stop = problem.grouping.spans[frame]
-    states, taken = episode.states[start:stop], episode.actions[start:stop, a]
+    window = (
+        slice(start, stop) if edge.seen_stop is None else slice(edge.seen_start, edge.seen_stop)
+    )
+    states, taken = episode.states[window], episode.actions[start:stop, a]
     pool, spread = background.pool_states[:, i], background.action_spread[a]
 
     def ask(trials: np.ndarray) -> np.ndarray:
         """The cause's values, (trials,) or (trials, steps) -> the action (trials, steps)."""
         changed = [assign(episode.state_variables, states, i, trial) for trial in trials]
-        return problem.policy(np.concatenate(changed), start)[:, a].reshape(len(trials), -1)
+        if problem.agent.remembers:
+            return problem.history.actions_after(np.array(changed), window.start, start, stop)[
+                ..., a
+            ].T
+        steps = np.tile(np.arange(start, stop), len(trials))
+        return problem.policy.at(episode, steps, np.concatenate(changed))[:, a].reshape(
+            len(trials), -1
+        )
 
     value = float(cause.mean(states[:, i]))
     trials = _alternatives(cause, pool, value)
+    if problem.agent.remembers and cause.kind == "continuous":  # A cue's values are rare ones.
+        trials = np.append(trials, [pool.min(), pool.max()])
     if not len(trials):
         return edge
     answers = ask(trials)

@@ -163,7 +163,7 @@ def causes_in_closed_loop(problem: Problem, plan: ClosedLoopPlan) -> list[Chosen
     settings, frames = problem.settings, range(len(problem.grouping.spans))
     rollouts = ClosedLoopGame(problem, plan.redraws, plan.longest)
     tables = [PartialTable(problem.policy_game(k), len(problem.background)) for k in frames]
-    losses = [CauseLoss(rollouts, k, tables[k], settings.path_weight) for k in frames]
+    losses = [CauseLoss(rollouts, k, tables[k], _path_weight(rollouts, k)) for k in frames]
     searches = [
         BackwardElimination(
             loss, relevance(loss.policy).T, settings.closed_loop_price, settings.max_sources
@@ -178,6 +178,18 @@ def causes_in_closed_loop(problem: Problem, plan: ClosedLoopPlan) -> list[Chosen
     rollouts.prepare({k: _with_removals(chosen[k]) for k in frames})
     exact = plan.breadth.exhaustive
     return [_chosen_edges(settings, losses[k], searches[k], chosen[k], exact) for k in frames]
+
+
+def _path_weight(rollouts: ClosedLoopGame, frame: int) -> float:
+    """A memory often decides a last choice, which no later state shows. The policy judges that."""
+    problem = rollouts.problem
+    shape = 1, len(problem.episode.action_variables), len(problem.episode.state_variables)
+    if (
+        problem.agent.remembers
+        and rollouts.errors(frame, np.zeros(shape, bool)).mean() < _NEGLIGIBLE
+    ):
+        return 0.0
+    return problem.settings.path_weight
 
 
 def _with_removals(chosen: np.ndarray) -> np.ndarray:

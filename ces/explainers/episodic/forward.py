@@ -12,6 +12,7 @@ from ces.core.variables import differences, names_of
 from ces.explainers.episodic.directions import add_direction
 from ces.explainers.episodic.edges import CausalGraph
 from ces.explainers.episodic.plan import SearchPlan
+from ces.explainers.episodic.windows import add_windows
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
 from ces.thesis.forward import descendant_effects
@@ -54,7 +55,9 @@ def explain_forward(
             },
             sufficiency=found.sufficiency,
             constant=found.constant,
-            edges=[add_direction(problem, k, edge) for edge in found.edges],
+            edges=[
+                add_direction(problem, k, edge) for edge in add_windows(problem, k, found.edges)
+            ],
             effects=effects,
         )
         frames.append(frame)

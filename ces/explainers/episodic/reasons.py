@@ -45,7 +45,9 @@ def _reasons(problem: Problem, of: Explanation, part: Part, deed: Deed) -> list[
     def undone(states: list[int]) -> np.ndarray:
         """(trials,) from 0 to 1: how far the action goes when these states are the foil's."""
         keep = ~np.isin(np.arange(len(of.states)), states)
-        answers = problem.policy(mix(episode.state_variables, keep, real, foils))[:, action]
+        answers = problem.policy.at(
+            episode, steps, mix(episode.state_variables, keep, real, foils)
+        )[:, action]
         if by_choice:
             return 1.0 * _differ(of, deed.action, answers, taken)
         return np.clip((answers - taken) / (foil_actions - taken), 0, 1)
@@ -82,7 +84,7 @@ def _reproduced(problem: Problem, of: Explanation, action: str, steps: np.ndarra
     if not problem.episode.logged:
         return steps
     column = of.actions.index(action)
-    answers = problem.policy(problem.episode.states[steps])[:, column]
+    answers = problem.policy.answers(problem.episode)[steps, column]
     same = ~_differ(of, action, answers, problem.episode.actions[steps, column], 0.25)
     return steps[same] if same.mean() > 0.5 else steps[:0]
 

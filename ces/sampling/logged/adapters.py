@@ -140,7 +140,10 @@ def _of_function(agent: Agent, log: Sequence[Episode]) -> tuple[Agent, Adapter]:
     rng = generator("probes")
     probes = rng.choice(states, _PROBES).astype(dtype)
     try:
-        answers = np.asarray(agent.act(np.vstack([probes, rng.permuted(probes, axis=0)])))
+        batch = np.vstack([probes, rng.permuted(probes, axis=0)])
+        answers = np.asarray(
+            agent.act(batch, memory=None)[0] if agent.remembers else agent.act(batch)
+        )
         answers = answers.reshape(2 * _PROBES, len(first.action_variables))
     except Exception as error:
         raise InputError(
@@ -170,5 +173,7 @@ def _action_space(answers: np.ndarray, log: Sequence[Episode]) -> Any:
     return spaces.MultiDiscrete(sizes.astype(int), start=low.astype(int))
 
 
-def _in_codes(act: Any, words: tuple[str, ...], observations: Batch) -> np.ndarray:
-    return np.vectorize(words.index)(np.asarray(act(observations), str))
+def _in_codes(act: Any, words: tuple[str, ...], observations: Batch, **memory: Any) -> Any:
+    answer = act(observations, **memory)
+    codes = np.vectorize(words.index)(np.asarray(answer[0] if memory else answer, str))
+    return (codes, answer[1]) if memory else codes

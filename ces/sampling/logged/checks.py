@@ -46,7 +46,7 @@ def check_reproduction(
 ) -> list[Omission]:
     """For the first episode. Columns that fit the agent only in another order are refused."""
     episode = translated[0]
-    answers = _answers(policy, episode.states[:-1], episode.seed)
+    answers = policy.answers(episode)
     allowed = tolerance(policy.adapter, translated)
     if log[0].logged and isinstance(policy.adapter.action_space, spaces.Box):
         allowed = allowed + _effect_of_rounding(policy, log, answers)
@@ -67,24 +67,13 @@ def check_reproduction(
     return [Omission(what="what caused the logged actions themselves", why=why, remedy=remedy)]
 
 
-def _answers(policy: Policy, states: np.ndarray, seed: int) -> np.ndarray:
-    """An episode's (T, states) -> (T, actions)."""
-    if not policy.has_memory:
-        return policy(states)
-    memory, answers = policy.first_memory([seed]), []
-    for row in states:
-        action, memory = policy.step(row[None], memory)
-        answers.append(action)
-    return np.concatenate(answers)
-
-
 def _effect_of_rounding(policy: Policy, log: Sequence[Episode], answers: np.ndarray) -> np.ndarray:
     """(T, actions): how far the log's rounding of the states can move the agent's answers."""
-    columns, states = log[0].state_variables, log[0].states[:-1]
+    columns, states = log[0].state_variables, log[0].states
     logged = np.concatenate([run.states for run in log])
     nudges = np.diag(rounding(logged) * (logged % 1 != 0).any(axis=0))
     nudged = [to_rows(policy.adapter, columns, states + nudge) for nudge in nudges if nudge.any()]
-    moves = [_answers(policy, rows, log[0].seed) for rows in nudged]
+    moves = [policy.answers(replace(log[0], states=rows)) for rows in nudged]
     return np.abs(np.array([answers, *moves]) - answers).sum(axis=0)
 
 

@@ -1,7 +1,8 @@
 """Logged episodes in an adapter's variables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -84,12 +85,18 @@ def _actions(policy: Policy, log: Sequence[Episode], states: list[np.ndarray]) -
                     for run in log
                 ]
             )
-            actions[:, i] = _codes(policy, i, words, np.concatenate([s[:-1] for s in states]))
+            actions[:, i] = _codes(policy, i, words, map(partial(_answers, policy), log, states))
     _require_categories(adapter.actions, actions, "action")
     return np.split(actions, np.cumsum(list(map(len, log)))[:-1])
 
 
-def _codes(policy: Policy, index: int, words: np.ndarray, states: np.ndarray) -> np.ndarray:
+def _answers(policy: Policy, run: Episode, states: np.ndarray) -> np.ndarray:
+    return policy.answers(replace(run, states=states))
+
+
+def _codes(
+    policy: Policy, index: int, words: np.ndarray, answers: Iterable[np.ndarray]
+) -> np.ndarray:
     """(n,) words of one action -> its codes: by the env's labels, or by what the agent chooses."""
     from scipy.optimize import linear_sum_assignment
 
@@ -106,7 +113,7 @@ def _codes(policy: Policy, index: int, words: np.ndarray, states: np.ndarray) ->
     if all(kind.casefold() in labels for kind in kinds):
         return np.array([labels.index(kind.casefold()) for kind in kinds])[which]
     together = np.zeros((len(kinds), len(labels)))
-    np.add.at(together, (which, policy(states)[:, index].astype(int)), 1)
+    np.add.at(together, (which, np.concatenate(list(answers))[:, index].astype(int)), 1)
     codes = linear_sum_assignment(together, maximize=True)[1]
     pairs = dict(zip(codes.tolist(), kinds.tolist(), strict=True))
     notify(
