@@ -3,25 +3,32 @@
 One that doesn't apply to a problem raises NotImplementedError.
 """
 
-from ces.explainers.baselines import perturbation, steps
+from ces.explainers.baselines import lime, perturbation, shap, steps, sverl
 from ces.explainers.baselines.influence import influence
 from ces.explainers.baselines.integrated_gradients import integrated_gradients
-from ces.explainers.baselines.lime import lime
-from ces.explainers.baselines.sverl import sverl
+from ces.explainers.baselines.statemask import statemask
+from ces.explainers.baselines.viper import viper
 from ces.explainers.view import Explainer
 
 BASELINES: dict[str, Explainer] = {
-    "shap": perturbation.exact_shap,
-    "lime": lime,
+    "shap": shap.exact_shap,
+    "sampled_shap": shap.shap,
+    "lime": lime.lime,
+    "lime_tabular": lime.lime_tabular,
     "integrated_gradients": integrated_gradients,
     "occlusion": perturbation.occlusion,
     "influence": influence,
     "finite_difference": perturbation.finite_difference,
-    "sverl": sverl,
+    "sverl": sverl.marginal_sverl,
+    "sverl_conditional": sverl.sverl,
+    "viper": viper,
+    "correlation": perturbation.correlation,
     "random": perturbation.random_edges,
 }
 STEP_BASELINES: dict[str, Explainer] = {
     "overruling": steps.overruling,
+    "windowed_overruling": steps.windowed_overruling,
+    "statemask": statemask,
     "highlights": steps.highlights,
     "value_drop": steps.value_drop,
     "last_steps": steps.last_steps,

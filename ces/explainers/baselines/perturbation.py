@@ -1,17 +1,22 @@
-"""Baselines that score an edge by changing its source, and random scores for comparison."""
+"""The simplest scores of an edge: by changing its source, by correlation, and at random."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.preprocessing import scale
 
 from ces.core.edges import ScoredEdge
-from ces.core.features import assign
-from ces.core.settings import MAX_TABLE_INPUTS
+from ces.core.features import assign, column_owners, encode_all
 from ces.core.variables import differences
-from ces.explainers.baselines.listing import from_games, from_steps
+from ces.explainers.baselines.listing import (
+    FirstSamples,
+    affordable_evaluations,
+    discrete_scores,
+    from_games,
+    from_steps,
+)
 from ces.explainers.view import ProblemView
-from ces.games.game import Game, all_masks
-from ces.games.shapley import shapley_values
+from ces.games.game import Game
 from ces.games.values import sufficiency
 
 _NUDGE = 0.1  # standard deviations of the background; a category steps to its neighbours
@@ -21,24 +26,9 @@ def occlusion(view: ProblemView) -> Iterator[ScoredEdge]:
     """The mean squared change when one input alone is redrawn."""
 
     def scores(game: Game) -> np.ndarray:
-        all_but_one = ~np.eye(len(game.layout.inputs), dtype=bool)
-        return np.nan_to_num(1 - sufficiency(game, all_but_one))
-
-    return from_games(view, scores)
-
-
-def exact_shap(view: ProblemView) -> Iterator[ScoredEdge]:
-    """|φ| of the game's mean outcomes, summed over an output's columns and steps."""
-
-    def scores(game: Game) -> np.ndarray:
         inputs = len(game.layout.inputs)
-        if inputs > MAX_TABLE_INPUTS:
-            raise NotImplementedError(f"exact SHAP takes at most {MAX_TABLE_INPUTS} inputs")
-        values, valid = game.evaluate(all_masks(inputs))
-        valid = valid | ~valid.any(axis=1, keepdims=True)  # every subset needs a value
-        worths = (values * valid[..., None]).sum(axis=1) / valid.sum(axis=1, keepdims=True)
-        starts = np.unique(game.layout.owners, return_index=True)[1]
-        return np.add.reduceat(np.abs(shapley_values(worths)), starts, axis=1)
+        fewer = FirstSamples(game, affordable_evaluations(view) / (inputs + 2))
+        return np.nan_to_num(1 - sufficiency(fewer, ~np.eye(inputs, dtype=bool)))
 
     return from_games(view, scores)
 
@@ -49,7 +39,6 @@ def finite_difference(view: ProblemView) -> Iterator[ScoredEdge]:
     A discrete action seldom moves at all, so its scores are used where the agent offers them.
     """
     variables, spread = view.state_variables, view.pool.state_spread
-    kinds = [variable.kind for variable in view.action_variables]
 
     def nudged(row: np.ndarray, sign: int) -> np.ndarray:
         values = [
@@ -60,12 +49,27 @@ def finite_difference(view: ProblemView) -> Iterator[ScoredEdge]:
 
     def scores(step: int) -> np.ndarray:
         up, down = (nudged(view.episode.states[step], sign) for sign in (1, -1))
-        if hasattr(view.agent, "scores") and kinds == ["categorical"]:
-            high, low = (view.agent.scores(view.observations(rows)) for rows in (up, down))
-            return np.ptp(np.nan_to_num(high - low), axis=1, keepdims=True)
+        if (logits := discrete_scores(view, up)) is not None:
+            return np.ptp(
+                np.nan_to_num(logits - discrete_scores(view, down)), axis=1, keepdims=True
+            )
         return np.abs(differences(view.action_variables, view.policy(up), view.policy(down)))
 
     return from_steps(view, scores)
+
+
+def correlation(view: ProblemView) -> Iterator[ScoredEdge]:
+    """The largest |r| between a state's and an action's columns, in the background's episodes.
+
+    It never calls the agent, and gives every frame the same scores.
+    """
+    pool, states, actions = view.pool, view.state_variables, view.action_variables
+    x = scale(encode_all(states, pool.pool_states))
+    y = scale(encode_all(actions, pool.pool_actions))
+    strengths = np.abs(x.T @ y) / len(x)
+    scores = np.zeros((len(states), len(actions)))
+    np.maximum.at(scores, np.ix_(column_owners(states), column_owners(actions)), strengths)
+    return from_steps(view, lambda step: scores)
 
 
 def random_edges(view: ProblemView) -> Iterator[ScoredEdge]:

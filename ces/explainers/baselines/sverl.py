@@ -1,37 +1,92 @@
-"""Shapley values of the states for the return: our own estimate, in the manner of SVERL.
+"""Shapley values of the states for the return: our own estimates, in the manner of SVERL.
 
 Beechey, Smith and Şimşek (ICML 2023) hide features in one state, or in all, and draw them from the
-states that the policy visits, given the rest. Here one action's are hidden for one frame, they are
-drawn without regard to the rest, and the orders of joining are sampled. The score is |φ|.
+states that the policy visits, given the rest. Here one action's are hidden for one frame, and the
+orders of joining are sampled. The score is |φ|.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from ces.core.edges import ScoredEdge
+from ces.core.features import column_owners, encode_all, mix
 from ces.explainers.baselines.listing import from_array
 from ces.explainers.view import ProblemView
 
 _ORDERS = 32
 _HORIZON = 100  # steps past the frame
+_CONDITIONAL_STEPS = 150_000
+_CANDIDATES = 64
+
+
+def marginal_sverl(view: ProblemView) -> Iterator[ScoredEdge]:
+    """Hidden states are drawn without regard to the rest."""
+    return _shapley(view, view.budget, lambda frame, keep: view.blind(frame, keep, _HORIZON))
 
 
 def sverl(view: ProblemView) -> Iterator[ScoredEdge]:
+    """Hidden states come from a visited state that is like the present one in the kept states."""
+    budget = min(view.budget, view.call_budget / len(view.actions), _CONDITIONAL_STEPS)
+    return _shapley(view, budget, partial(_conditional_returns, view))
+
+
+def _shapley(
+    view: ProblemView, budget: float, returns_of: Callable[[int, np.ndarray], np.ndarray]
+) -> Iterator[ScoredEdge]:
+    """`returns_of` has the arguments and the result of `ProblemView.blind`."""
     actions, states = len(view.actions), len(view.states)
-    ends = [min(stop + _HORIZON, view.last_step) for _, stop in view.frames]
     price = sum(
-        view.price(start, actions * states, end - start)
-        for (start, _), end in zip(view.frames, ends, strict=True)
+        view.price(start, actions * states, min(stop + _HORIZON, view.last_step) - start)
+        for start, stop in view.frames
     )
-    orders, values = int(np.clip(view.budget // price, 1, _ORDERS)), []
+    orders, values = int(np.clip(budget // price, 1, _ORDERS)), []
     for frame in range(len(view.frames)):
         places = view.generator.random((actions, orders, states)).argsort(axis=2)
         # (the action blinded, states joined, order, action, state); the other actions see all.
         masks = np.ones((actions, states + 1, orders, actions, states), bool)
         for action in range(actions):
             masks[action, :, :, action] = places[action] < np.arange(states + 1)[:, None, None]
-        returns = view.blind(frame, np.vstack([*masks]), _HORIZON)
+        returns = returns_of(frame, np.vstack([*masks]))
         gains = np.diff(returns.reshape(actions, states + 1, orders), axis=1).swapaxes(1, 2)
         values.append(np.take_along_axis(gains, places, axis=2).mean(axis=1))
     return from_array(view, "cause", np.abs(values))
+
+
+def conditional_draws(
+    view: ProblemView, keep: np.ndarray, states: np.ndarray, candidates: np.ndarray
+) -> np.ndarray:
+    """`states` (m, columns) with what `keep` (m, states) hides taken from the nearest candidate.
+
+    The distance is over the kept states, in standard deviations. The first of equals is taken.
+    """
+    variables, pool = view.state_variables, view.pool
+    owners = column_owners(variables)
+    weights = (keep / np.where(pool.state_spread > 0, pool.state_spread, np.inf) ** 2)[:, owners]
+    here, there = encode_all(variables, states), encode_all(variables, candidates)
+    distances = weights @ (there**2).T - 2 * (weights * here) @ there.T
+    return mix(variables, keep, states, candidates[distances.round(9).argmin(axis=1)])
+
+
+def _conditional_returns(view: ProblemView, frame: int, masks: np.ndarray) -> np.ndarray:
+    (start, stop), pool = view.frames[frame], view.pool.pool_states
+    # With nothing hidden, all orders have the same branch, which is played once.
+    flat = masks.reshape(-1, *masks.shape[2:])
+    hides = ~flat.all(axis=(1, 2))
+    kept = np.vstack([np.ones_like(flat[:1]), flat[hides]])
+    blinded = (~kept.all(axis=2)).argmax(axis=1)
+    candidates = view.generator.integers(len(pool), size=(stop - start, _CANDIDATES))
+
+    def controller(step: int, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+        if step >= stop:
+            return view.policy(states)
+        keep = kept[rows, blinded[rows]]
+        actions = view.policy(conditional_draws(view, keep, states, pool[candidates[step - start]]))
+        if len(view.actions) == 1:
+            return actions
+        own = np.arange(len(view.actions)) == blinded[rows, None]
+        return np.where(own, actions, view.policy(states))
+
+    returns = view.branch(start, len(kept), controller, stop + _HORIZON - start).rewards.sum(axis=1)
+    return returns[np.cumsum(hides) * hides].reshape(masks.shape[:2])
