@@ -127,10 +127,12 @@ class ProblemView:
 
         An agent that remembers or samples needs `step`, and has the memory and draws of that step.
         """
+        problem = behind(self)
         if step is not None:
-            problem = behind(self)
             return problem.policy.at(problem.episode, step, self._rows(states))
-        return behind(self).policy(self._rows(states))
+        if problem.policy.has_memory:
+            raise NotImplementedError("the agent remembers or samples, so policy needs a step")
+        return problem.policy(self._rows(states))
 
     def observations(self, states: ArrayLike) -> np.ndarray:
         """(n, states) -> (n, ...), as `agent` takes them."""

@@ -133,7 +133,7 @@ TASKS = {
             "torso_mass": Parameter(3.665, 1, 15),
             "friction": Parameter(1, 0.05, 3),
             "damping": Parameter(1, 0.2, 30),
-            "stiffness": Parameter(0, 20, 600, hidden=True),
+            "stiffness": Parameter(0, 150, 1500, hidden=True),
         },
         _released("hopper"),
         time_limit=200,

@@ -29,8 +29,8 @@ def lime(view: ProblemView) -> Iterator[ScoredEdge]:
     def scores(step: int) -> np.ndarray:
         kept = rng.random((count, width)) < 0.5
         others = samples[rng.integers(len(samples), size=count)]
-        actions = view.policy(mix(view.state_variables, kept, view.episode.states[step], others))
-        solver = _ridge(kept)
+        seen = mix(view.state_variables, kept, view.episode.states[step], others)
+        actions, solver = view.policy(seen, step=step), _ridge(kept)
         return np.column_stack(
             [
                 np.abs(solver @ variable.encode(actions[:, a])).sum(axis=1)

@@ -53,7 +53,8 @@ def finite_difference(view: ProblemView) -> Iterator[ScoredEdge]:
             return np.ptp(
                 np.nan_to_num(logits - discrete_scores(view, down)), axis=1, keepdims=True
             )
-        return np.abs(differences(view.action_variables, view.policy(up), view.policy(down)))
+        high, low = (view.policy(rows, step=step) for rows in (up, down))
+        return np.abs(differences(view.action_variables, high, low))
 
     return from_steps(view, scores)
 
