@@ -59,7 +59,7 @@ class Overruler:
 
     def _controller(self, overrulings: Sequence[Overruling]) -> Controller:
         table = np.array(overrulings)
-        agent = self.policy.resume(self.playouts.episode, table[:, 0])
+        agent = self.policy.resume(self.rollouts.episode, table[:, 0])
         return lambda at, rows, states: self._overrule(
             table[rows], at, states, agent(at, rows, states)
         )
