@@ -50,7 +50,7 @@ def _own_words(env: gym.Env, variables: Sequence[Variable]) -> dict[str, Words]:
         words = table.get(variable.name, Words())
         words = words.model_copy(update={"name": words.name or plain})
         if is_stock and variable.labels:  # Gymnasium's action labels are verbs, so they read well
-            words = words.model_copy(update={"labels": variable.labels})
+            words = words.model_copy(update={"labels": words.labels or variable.labels})
         if rescaled and variable in variables[-actions:]:
             words = Words(name=words.name)
         if words != Words() and not words.misfit(variable):

@@ -1,5 +1,7 @@
 """Find a gait or a swing that repeats."""
 
+from itertools import pairwise
+
 import numpy as np
 
 LIKENESS = 0.6
@@ -13,7 +15,7 @@ _SHORTEST, _COVER, _PHASES = 5, 0.4, 24
 def runs(values: np.ndarray) -> list[tuple[int, int]]:
     """(n,) -> the start and stop of each stretch of equal values."""
     edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))
 
 
 def upswings(values: np.ndarray) -> np.ndarray:

@@ -112,6 +112,9 @@ def _joined(of: Explanation, beats: list[int]) -> list[int]:
     if beats:
         middles = [(start + stop) / 2 for start, stop in pairwise(cuts)]
         kept = [cuts[bisect_right(middles, beat)] for beat in (beats[0], beats[-1])]
+        # What is left of the last period is no part of its own, unless it holds a failure.
+        if of.success is not False and cuts[-1] - beats[-1] < 2 * (beats[-1] - beats[-2]):
+            kept[1] = cuts[-1]
         cuts = [cut for cut in cuts if not kept[0] < cut < kept[1]]
 
     @cache

@@ -11,7 +11,6 @@ from typing import Literal
 import numpy as np
 
 from ces.core.records.explanation import Explanation
-from ces.render.claims.evidence import Evidence
 from ces.render.palette import FAINT, action_colour
 from ces.render.text.phrases import percent
 
@@ -42,7 +41,7 @@ class GraphGrid:
     """The whole graph or, with a `focus`, only those actions with their causes and effects."""
 
     def __init__(self, explanation: Explanation, focus: list[str] | None = None) -> None:
-        self.explanation, self._evidence = explanation, Evidence(explanation)
+        self.explanation = explanation
         self.actions = focus or explanation.actions
         self.colours = {n: action_colour(explanation.actions.index(n)) for n in self.actions}
         self.links = [
@@ -107,11 +106,11 @@ class GraphGrid:
     def label(self, action: Key) -> str:
         """What the action did, in a few characters: its commonest range, or its mean."""
         (name, index), of = action, self.explanation
-        frame, words = of.frames[index], self._evidence.words(name)
+        frame, words = of.frames[index], of.words_of(name)
         # A method that replays an action's mean explains that mean, whatever range it is in.
         ranged = words.cuts and of.settings.get("frame_actions") != "mean"
-        if ranged or self._evidence.is_category(name):
-            counts = np.bincount(words.codes(self._evidence.series(name, frame.start, frame.stop)))
+        if ranged or of.is_category(name):
+            counts = np.bincount(of.choices(name, frame.start, frame.stop))
             label = (words.labels or of.variable(name).labels)[counts.argmax()]
             share = counts.max() / counts.sum()
             return label if share == 1 else f"{label} {percent(share)}"

@@ -1,6 +1,5 @@
 """What an action is said to do in each frame: hold a value, or follow a line."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +52,3 @@ def explained_pieces(explanation: Explanation, action: str) -> list[Piece]:
         start = pieces.pop().start if continues else frame.start
         pieces.append(Piece(start, frame.stop, *ends))
     return pieces
-
-
-def runs(values: np.ndarray) -> list[Piece]:
-    """(T,) -> the stretches in which a discrete action stays the same."""
-    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
-    return [Piece(a, b, values[a], values[a]) for a, b in pairwise(edges)]

@@ -77,7 +77,7 @@ def test_an_episode_saves_to_the_same_bytes_each_time(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 3}, "upgrade CES"), ({"return": 1.5}, "altered"), ({"frames": []}, "frames")],
+    [({"format": 99}, "upgrade CES"), ({"return": 1.5}, "altered"), ({"frames": []}, "frames")],
 )
 def test_an_altered_explanation_is_refused(tmp_path, change, message):
     (tmp_path / "e.json").write_text(json.dumps(json.loads(JSON.read_text()) | change))

@@ -1,103 +1,190 @@
-"""Hold claims to the trajectory, the policy and a plain Gymnasium loop.
+"""Hold claims to the recorded episode and the policy.
 
 It takes the claims' types and thresholds, and none of the code that makes them. Each check is a
-plain loop over the steps that a claim speaks of.
+plain loop over the steps that a claim speaks of, and reasons are tried on foils of its own.
 """
 
 import math
+import statistics
 from collections import Counter
 from functools import singledispatchmethod
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from ces.render.claims.courses import (
-    BACKTRACK,
-    Arrival,
-    Course,
-    Extreme,
-    Route,
-    Shares,
-    Side,
-    extremes,
-)
-from ces.render.claims.cycles import DRIFT, Cycle
-from ces.render.claims.evidence import Evidence
-from ces.render.claims.outline import chapter, outline
-from ces.render.claims.reasons import Pull, Reads, Switch, Worth, rules
+from ces.core.records.parts import MOST, SOME, Deed, Part
+from ces.frames.cycles import DRIFT
+from ces.frames.parts import STEADY
+from ces.render import claims
+from ces.render.claims import Arrival, Circumstance, Comparison, Course, Response
 
-NUDGE = 0.5
-"""Standard deviations. The library measures at 0.25 and 1, so this is a nudge it never tried."""
+TRIALS, SLACK = 400, 0.2
+"""The checker's foils come from other episodes than the library's, so shares differ a little."""
 
 
-def claims_of(explanation):
-    """Every claim that any detail, strip or page tells."""
-    evidence, actions = Evidence(explanation), explanation.actions
-    chapters = [each for most in (3, 4, 5, 9) for each in outline(evidence, actions, most)]
-    chapters += [chapter(evidence, range(k, k + 1), actions) for k in range(len(evidence.frames))]
-    claims = [*extremes(evidence), *(rule for a in actions for rule in rules(evidence, a))]
-    for each in {each.frames: each for each in chapters}.values():
-        claims += [*each.situation, each.cycle]
-        claims += [c for deed in each.deeds for c in (*deed.doing, deed.reason, deed.worth)]
-    return [claim for claim in claims if claim is not None]
+def claims_of(of):
+    """Every claim that the narrative may tell, each with its part and deed."""
+    found = [(claim, None, None) for claim in claims.comparisons(of, of.parts).values()]
+    for part in of.parts:
+        found += [(claim, part, None) for claim in (part, *claims.results(of, part))]
+        for deed in part.deeds:
+            own = [deed, claims.course(of, deed.action, part.start, part.stop)]
+            if deed.kind == "change":
+                own.append(claims.response(of, part, deed))
+            else:
+                own += [claims.circumstance(of, part, deed, r) for r in deed.reasons or ()]
+            found += [(claim, part, deed) for claim in own if claim]
+    return found
 
 
 class Checker:
-    """`policy` maps rows of states (n, states) to rows of actions (n, actions)."""
+    """`policy` maps states to actions. `rows` are this episode's, `others` other episodes'."""
 
-    def __init__(self, explanation, policy, rows=None):
-        self.of, self.policy = explanation, policy
-        self.rows = np.array(explanation.trajectory.states) if rows is None else rows
+    def __init__(self, explanation, policy, rows, others):
+        self.of, self.policy, self.rows = explanation, policy, np.array(rows)
+        self.pool = np.vstack([self.rows[:-1], others])
+        self.pool_actions = policy(self.pool)
 
     def check_all(self):
         """The number of claims of each kind that were checked."""
-        claims = claims_of(self.of)
-        for claim in claims:
+        found = claims_of(self.of)
+        for claim, part, deed in found:
             try:
-                self.check(claim)
+                self.check(claim, part, deed)
             except AssertionError as error:
-                error.add_note(f"{self.of.agent}, seed {self.of.seed}: {claim}")
+                error.add_note(f"{self.of.agent}, seed {self.of.seed}: {claim} of {deed}")
                 raise
-        return Counter(type(claim).__name__ for claim in claims)
+        return Counter(type(claim).__name__ for claim, *_ in found)
 
-    def values(self, name, start, stop):
+    def values(self, name, steps):
         of = self.of
         if name in of.actions:
-            found = [row[of.actions.index(name)] for row in of.trajectory.actions[start:stop]]
-        else:
-            found = [of.state_at(name, step) for step in range(start, stop + 1)]
+            return [of.trajectory.actions[step][of.actions.index(name)] for step in steps]
+        found = [self.rows[step][of.states.index(name)] for step in steps]
         if of.variable(name).kind == "angle":
             return [math.atan2(math.sin(value), math.cos(value)) for value in found]
         return found
 
-    def labels(self, claim):
-        def code(value):
-            if not claim.scale.cuts:
-                return round(value)
-            return sum(value > cut or (value == cut and cut < 0) for cut in claim.scale.cuts)
+    def choice(self, action, value):
+        if not (cuts := self.of.words_of(action).cuts):
+            return round(value)
+        return sum(value > cut or (value == cut and cut < 0) for cut in cuts)
 
-        values = self.values(claim.name, claim.start, claim.stop)
-        return [claim.scale.labels[code(value)] for value in values]
+    def steps(self, part, deed):
+        steps = range(part.start, part.stop)
+        taken = zip(steps, self.values(deed.action, steps), strict=True)
+        return [t for t, v in taken if deed.choice in (None, self.choice(deed.action, v))]
 
-    def steps(self, frames):
-        return [t for k in frames for t in range(self.of.frames[k].start, self.of.frames[k].stop)]
+    def trials(self, part, deed):
+        """Rows at the deed's steps, and rows at which the agent acts otherwise."""
+        rng, steps = np.random.default_rng(1), self.steps(part, deed)
+        answers, pairs = self.pool_actions[:, self.of.actions.index(deed.action)], []
+        if deed.kind == "change":
+            low, high = min(answers[steps]), max(answers[steps])
+            foils = [t for t in steps if answers[t] <= low + (high - low) / 3]
+            steps = [t for t in steps if answers[t] >= high - (high - low) / 3]
+        choices = np.array([self.choice(deed.action, value) for value in answers])
+        for step in rng.choice(steps, TRIALS):
+            if deed.kind == "level":
+                reach = 0.75 * self.of.spread[deed.action]
+                foils = np.flatnonzero(np.abs(answers - answers[step]) > reach)
+            elif deed.kind != "change":
+                foils = np.flatnonzero(choices != choices[step])
+            pairs += [(step, rng.choice(foils))] if len(foils) else []
+        return self.pool[[a for a, _ in pairs]], self.pool[[b for _, b in pairs]]
 
-    def ask(self, steps, action, cause, change):
-        rows = self.rows[steps]
-        for i in (self.of.states.index(cause), *self.of.variable(cause).members):
-            rows[:, i] = change(rows[:, i])
-        return self.policy(rows)[:, self.of.actions.index(action)]
+    def undone(self, deed, real, foils, names):
+        mixed, column = real.copy(), self.of.actions.index(deed.action)
+        for name in names:
+            columns = [self.of.states.index(name), *self.of.variable(name).members]
+            mixed[:, columns] = foils[:, columns]
+        was, now, other = (self.policy(rows)[:, column] for rows in (real, mixed, foils))
+        if deed.kind in ("level", "change"):
+            return np.clip((now - was) / (other - was), 0, 1).mean()
+        pairs = zip(was, now, strict=True)
+        return np.mean(
+            [self.choice(deed.action, a) != self.choice(deed.action, b) for a, b in pairs]
+        )
 
     @singledispatchmethod
-    def check(self, claim):
+    def check(self, claim, part, deed):
         raise NotImplementedError(f"no check for {claim}")
 
     @check.register
-    def _(self, claim: Course):
-        values = self.values(claim.name, claim.start, claim.stop)
+    def _(self, claim: Deed, part, _):
+        """The agent did it in those steps, and its reasons account for that much of it."""
+        taken = self.values(claim.action, self.steps(part, claim))
+        assert taken
+        if claim.kind == "level" and len(taken) > 2:
+            assert statistics.pstdev(taken) <= STEADY * self.of.spread[claim.action] + 1e-9
+        if not claim.reasons or claim.reasons[-1].share < SOME:
+            return
+        real, foils = self.trials(part, claim)
+        named, everything = [reason.state for reason in claim.reasons], set(self.of.states)
+        needed = MOST if claim.reasons[-1].share >= MOST else SOME
+        assert self.undone(claim, real, foils, named) > needed * 0.6
+        if claim.kind != "route" and len(everything) <= 12:
+            # What a state undoes alone, and what it saves when all the others go.
+            parts = {
+                name: self.undone(claim, real, foils, [name]) / 2
+                + (1 - self.undone(claim, real, foils, everything - {name})) / 2
+                for name in everything
+            }
+            assert parts[named[0]] > max(parts.values()) - SLACK
+
+    @check.register
+    def _(self, claim: Circumstance, part, deed):
+        name, higher = claim.reason.state, claim.reason.higher
+        seen = self.values(name, self.steps(part, deed))
+        middle, spread, sign = (
+            self.of.words_of(name).middle,
+            self.of.spread[name],
+            1 if higher else -1,
+        )
+        holds = {
+            "category": lambda value: value == claim.low,
+            "side": lambda value: sign * (value - middle) > 0,
+            "near": lambda value: abs(value - middle) < claims.NEAR * spread,
+            "unusual": lambda value: (
+                sign * self.of.variable(name).difference(value, self.of.expected[name]) > 0
+            ),
+        }.get(claim.standing)
+        if holds:
+            assert sum(map(holds, seen)) >= claims.NEARLY_ALL * len(seen) - 1e-9
+        if claim.standing in ("side", "unusual", "contrast"):
+            assert higher is not None
+        if claim.standing == "contrast":
+            assert sign * (claim.median - claim.reason.instead) > 0
+        if not self.of.is_category(name):
+            told = claim.low, claim.median, claim.high
+            assert told == pytest.approx((min(seen), statistics.median(seen), max(seen)), abs=1e-4)
+
+    @check.register
+    def _(self, claim: Response, part, deed):
+        """The recorded steps show it, and so does the policy when the state is nudged."""
+        steps, sign = self.steps(part, deed), 1 if claim.state_up == claim.action_up else -1
+        seen, taken = self.values(claim.state, steps), self.values(deed.action, steps)
+        assert sign * statistics.correlation(seen, taken) >= claims.CORRELATION - 1e-3
+        if claim.crosses is not None:
+            for name, values, up in (
+                (claim.state, seen, claim.state_up),
+                (deed.action, taken, claim.action_up),
+            ):
+                middle = self.of.words_of(name).middle
+                assert middle is None or any((value > middle) == up for value in values)
+        nudge = np.zeros(self.rows.shape[1])
+        columns = [self.of.states.index(claim.state), *self.of.variable(claim.state).members]
+        nudge[columns] = statistics.pstdev(seen)
+        moved = self.policy(self.rows[steps] + nudge) - self.policy(self.rows[steps] - nudge)
+        assert sign * moved[:, self.of.actions.index(deed.action)].mean() > 0
+
+    @check.register
+    def _(self, claim: Course, *_):
+        last = claim.stop + (claim.name in self.of.states)
+        values = self.values(claim.name, range(claim.start, last))
         told = claim.first, claim.last, claim.low, claim.high
-        assert told == pytest.approx((values[0], values[-1], min(values), max(values)))
+        assert told == pytest.approx((values[0], values[-1], min(values), max(values)), abs=1e-4)
         if claim.shape == "holds":
             assert len({self.of.describe(claim.name, value) for value in values}) == 1
         if claim.shape in ("rises", "falls"):
@@ -106,7 +193,7 @@ class Checker:
             assert rise > 0
             for value in up:
                 peak = max(peak, value)
-                assert peak - value <= BACKTRACK * rise + 1e-9
+                assert peak - value <= claims.BACKTRACK * rise + 1e-6
         if claim.shape == "swings":
             above = [value > (claim.low + claim.high) / 2 for value in values]
             assert sum(a != b for a, b in pairwise(above)) >= 3
@@ -114,84 +201,23 @@ class Checker:
             assert any(abs(a - b) > math.pi for a, b in pairwise(values))
 
     @check.register
-    def _(self, claim: Shares):
-        labels = self.labels(claim)
-        assert claim.shares == pytest.approx({k: labels.count(k) / len(labels) for k in labels})
-        assert [*claim.shares.values()] == sorted(claim.shares.values(), reverse=True)
-        if claim.alternates:
-            pair = set([*claim.shares][:2])
-            assert sum({a, b} == pair for a, b in pairwise(labels)) >= len(labels) / 3
+    def _(self, claim: Arrival, *_):
+        before, *after = self.values(claim.name, range(claim.start - 1, claim.stop + 1))
+        assert set(after) == {claim.last} != {before}
 
     @check.register
-    def _(self, claim: Route):
-        assert claim.moves == [(k, len([*same])) for k, same in groupby(self.labels(claim))]
-        if claim.leg:
-            (name,) = [name for name, words in self.of.words.items() if words.legs]
-            *during, after = self.values(name, claim.start, claim.stop)
-            assert {self.of.words[name].legs[round(value)] for value in during} == {claim.leg}
-            assert after != during[-1]
+    def _(self, claim: Part, *_):
+        lengths = [stop - start for start, stop in pairwise(claim.beats)]
+        assert all(claim.start <= beat <= claim.stop for beat in claim.beats)
+        assert all(max(a / b, b / a) <= DRIFT + 1e-9 for a, b in pairwise(lengths))
 
     @check.register
-    def _(self, claim: Side):
-        middle = self.of.words[claim.name].middle
-        for value in self.values(claim.name, claim.start, claim.stop):
-            assert value > middle if claim.high else value < middle
-
-    @check.register
-    def _(self, claim: Arrival):
-        before, *after = self.values(claim.name, claim.start - 1, claim.stop)
-        assert set(after) == {claim.value} != {before}
-
-    @check.register
-    def _(self, claim: Extreme):
-        last = len(self.of.trajectory.actions)
-        assert [claim.value] == pytest.approx(self.values(claim.name, last, last))
-        assert claim.usual == self.of.expected[claim.name]
-
-    @check.register
-    def _(self, claim: Cycle):
-        whole = self.values(claim.name, self.of.boundaries[0], self.of.boundaries[-1])
-        middle = (min(whole) + max(whole)) / 2
-        for a, b in pairwise(claim.beats):
-            period = self.values(claim.name, a, b)
-            assert min(period) < middle < min(period[0], period[-1])
-        for a, b in pairwise(claim.lengths):
-            assert max(a / b, b / a) <= DRIFT + 1e-9
-
-    @check.register
-    def _(self, claim: Pull):
-        """In every frame, the action goes that way on average when the cause does."""
-        for k in claim.frames:
-            for name, high in claim.poles:
-                assert name in self.of.frames[k].causes[claim.action]
-                nudge = NUDGE * self.of.spread[name] * (1 if high else -1)
-                toward, away = (
-                    self.ask(self.steps([k]), claim.action, name, lambda v, by=by: v + by)
-                    for by in (nudge, -nudge)
-                )
-                if self.of.variable(claim.action).kind == "categorical":
-                    assert np.mean(toward == claim.toward) >= np.mean(away == claim.toward)
-                else:
-                    assert claim.toward * np.mean(toward - away) >= -1e-6
-
-    @check.register
-    def _(self, claim: Switch):
-        steps = self.steps(claim.frames)
-        changed = self.ask(steps, claim.action, claim.cause, lambda _: claim.instead)
-        if self.of.variable(claim.action).kind == "categorical":
-            changed = changed != self.values(claim.action, steps[0], steps[-1] + 1)
-        assert claim.result == pytest.approx(np.mean(changed), abs=1e-4)
-
-    @check.register
-    def _(self, claim: Reads):
-        steps = self.steps(claim.frames)
-        for name, share in claim.shares.items():
-            among = [k for k in claim.frames if name in self.of.frames[k].causes[claim.action]]
-            assert share == pytest.approx(len(self.steps(among)) / len(steps))
-        for name, value in claim.held.items():
-            assert {self.of.state_at(name, step) for step in steps} == {value}
-
-    @check.register
-    def _(self, claim: Worth):
-        stored = [self.of.frames[k].conduct[claim.action].return_effect for k in claim.effects]
-        assert claim.clear == [e.change for e in stored if e.low > 1e-6 or e.high < -1e-6]
+    def _(self, claim: Comparison, *_):
+        """It is a stored one. tests/render/test_claims.py holds those to a plain loop."""
+        (frame,) = [frame for frame in self.of.frames if frame.start == claim.start]
+        effect = frame.conduct[claim.action].return_effect
+        assert (claim.stop, claim.effect) == (frame.stop, effect)
+        if claim.by_outcome:
+            assert 0 < sum(effect.other_outcomes.values()) <= effect.swaps
+        else:
+            assert effect.low * effect.high > 0

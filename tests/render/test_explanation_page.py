@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from ces.core.records.explanation import ReturnEffect
 from ces.render.pages.explanation import explanation_page
-from ces.render.pages.playback import address
+from ces.render.pages.markup import _asset, _environment
+from ces.render.pages.playback import address, playback
+from tests.toys import explain_tanks
 
 PHONE, DESKTOP = 360, 1200
 
@@ -39,27 +42,34 @@ def test_any_explanation_fits_a_phone_and_its_names_stay_text(visit, awkward):
     assert page.evaluate("window.hacked") is None
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_the_first_screen_says_what_went_wrong_what_it_did_and_why(visit, crash, width):
-    page = visit(explanation_page(crash), width)
-    for part, text in [
-        ("h1", "crashed"),
-        ("#wrong", f"Turning point: step {crash.diagnosis.turning_point}"),
-        ("#did", "Main engine: on"),
-        ("#why", "makes it fire harder"),
-    ]:
-        expect(page.locator(part)).to_contain_text(text)
+def fill_player(view):
+    """A page with nothing but the shared player."""
+    player = _environment().get_template("player.html").module
+    parts = player.screen(view), player.controls(view), f"<script>{_asset('player.js')}</script>"
+    return "<link rel=icon href=data:,>" + "".join(parts)
+
+
+def step_of(page):
+    return int(page.locator("#step").inner_text().split()[1])
+
+
+def test_a_laptop_s_first_screen_has_the_whole_story_and_play(visit, crash):
+    page = visit(explanation_page(crash), 1366)
+    page.set_viewport_size({"width": 1366, "height": 650})
+    expect(page.locator("h1")).to_contain_text("crashed")
+    expect(page.locator("#answer")).to_contain_text("because it is falling")
+    for part in ("#opening", "#answer ol", "#screen", "#play"):
         wholly_on_screen(page.locator(part))
-    expect(page.locator("#step")).to_contain_text(f"Step {crash.diagnosis.turning_point} of")
 
 
-def test_the_keys_work_without_a_click(visit, make_explanation):
+def test_the_arrows_and_space_work_without_a_click(visit, make_explanation):
     explanation = make_explanation()
-    page = visit(explanation_page(explanation, "full"))
-    for key, step in [("ArrowRight", 1), ("PageDown", 10), ("PageDown", 20), ("PageUp", 10)]:
+    page = visit(explanation_page(explanation))
+    jump, back = "Shift+ArrowRight", "Shift+ArrowLeft"
+    for key, step in [("ArrowRight", 1), (jump, 10), (jump, 20), (back, 10)]:
         page.keyboard.press(key)
         expect(page.locator("#step")).to_have_text(f"Step {step} of 30")
-    expect(page.locator("#now .current")).to_contain_text("Steps 10-20")
+    expect(page.locator("#answer .current")).to_contain_text("Steps 10-20")
     expect(page.locator("#values dd").first).to_have_text(f"{explanation.state_at('x', 10):.2f}")
     page.locator("#scrubber").fill("28")
     page.keyboard.press("Space")
@@ -67,12 +77,127 @@ def test_the_keys_work_without_a_click(visit, make_explanation):
     expect(page.locator("#play")).to_have_text("Play")
 
 
+@pytest.mark.parametrize("focus", ["body", "#scrubber"])
+def test_page_down_and_page_up_scroll(visit, make_explanation, focus):
+    page = visit(explanation_page(make_explanation(frames=8, pictures=True), "full"))
+    page.locator(focus).focus()
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => scrollY > 300")
+    page.keyboard.press("PageUp")
+    page.wait_for_function("() => scrollY < 100")
+    assert step_of(page) == 0
+
+
+def test_up_and_down_move_the_slider_to_the_next_picture(visit, make_explanation):
+    page = visit(explanation_page(make_explanation(pictures=True)))  # of every other step
+    for key, step in [("ArrowUp", 2), ("ArrowUp", 4), ("ArrowDown", 2)]:
+        page.locator("#scrubber").press(key)
+        assert step_of(page) == step
+
+
+def test_space_after_a_jump_plays_on_from_there(visit, make_explanation):
+    page = visit(explanation_page(make_explanation()))
+    page.locator("#answer .jump").last.click()
+    assert step_of(page) == 20
+    page.evaluate(
+        "() => { seen = []; document.addEventListener('step', (e) => seen.push(e.detail)) }"
+    )
+    page.keyboard.press("Space")
+    expect(page.locator("#step")).to_have_text("Step 30 of 30")
+    assert min(page.evaluate("seen")) > 20
+
+
+def test_the_first_play_starts_at_the_beginning_and_a_slow_stretch_can_be_watched(
+    visit, make_picture
+):
+    view = playback(
+        {step: make_picture(step, 600) for step in (0, 20, 21, 22, 600)},
+        600,
+        start=600,
+        slow=(20, 22),
+    )
+    page = visit(fill_player(view))
+    page.evaluate(
+        """() => {
+          seen = {};
+          document.addEventListener("step", ({ detail }) => {
+            seen[detail] = [performance.now(), one("#screen").className];
+          });
+        }"""
+    )
+    page.locator("#play").click()
+    expect(page.locator("#step")).to_have_text("Step 22 of 600")
+    seen = page.evaluate("seen")
+    assert "slow" in seen["21"][1] and "slow" not in seen["0"][1] + seen["22"][1]
+    assert seen["22"][0] - seen["20"][0] > 400  # milliseconds, which a busy machine only lengthens
+
+
+def test_the_steps_that_mattered_are_marked_linked_and_open_in_the_graph(visit, make_explanation):
+    explanation = make_explanation()
+    conduct = explanation.frames[1].conduct
+    effect = ReturnEffect(change=5, low=4, high=6, swaps=8)
+    conduct["side"] = conduct["side"].model_copy(update={"return_effect": effect})
+    page = visit(explanation_page(explanation))
+    band = page.locator(".mattered")
+    assert (band.get_attribute("x"), band.get_attribute("width")) == ("10", "10")
+    expect(page.locator(".choice h3")).to_contain_text("Steps 10-20. side")
+    page.locator(".comparison .jump").click()
+    assert step_of(page) == 10
+
+
+def test_only_parts_have_numbers_and_each_number_has_one_range(visit, crash):
+    page = visit(explanation_page(crash))
+    assert (
+        page.locator(".panel h3").all_inner_texts() == page.locator("#answer h3").all_inner_texts()
+    )
+    headings = page.locator(".view").first.locator(".heading").all_text_contents()
+    assert [text.rstrip(" ⚠") for text in headings] == [f"{f.start}-{f.stop}" for f in crash.frames]
+
+
+def test_a_stronger_edge_is_wider_when_it_is_lit(visit, make_explanation):
+    explanation = make_explanation()
+    edges = explanation.frames[0].edges
+    edges[0] = edges[0].model_copy(update={"strength": 0.02})
+    page = visit(explanation_page(explanation))
+    widths = "links => links.map((link) => parseFloat(getComputedStyle(link).strokeWidth))"
+    weak, strong = (
+        page.locator(f".link.lit.{kind}").evaluate_all(widths) for kind in ("cause", "parent")
+    )
+    assert 2 * max(weak) < min(strong)
+
+
+def test_an_env_without_pictures_plays_its_curves_with_their_values(visit):
+    explanation = explain_tanks(seed=3)
+    page = visit(explanation_page(explanation))
+    assert page.locator("img").count() == 0
+    wholly_on_screen(page.locator("#play"))
+    page.locator("#scrubber").fill("5")
+    shown = page.locator(".curve-name").all_inner_texts()
+    for name in ("s0", "s1", "a0", "a1"):  # the reasons, and the actions
+        assert f"{name}: {explanation.describe(name, explanation.series(name)[5])}" in shown
+
+
+def test_a_phone_shows_an_action_s_causes_above_a_card_that_starts_at_its_top(visit, crash):
+    page = visit(explanation_page(crash), PHONE)
+    page.set_viewport_size({"width": PHONE, "height": 640})
+    view = page.locator(".view").first
+    card = view.locator(".choice")
+    for index in (0, 3, 1):
+        view.locator(".action").nth(index).evaluate("button => button.click()")
+        assert card.evaluate("card => card.scrollTop") == 0
+        assert view.locator(".node.lit:not(.reached)").count()
+        for cause in view.locator(".node.lit:not(.reached) circle").all():
+            wholly_on_screen(cause)
+            assert cause.bounding_box()["y"] < card.bounding_box()["y"]
+        card.evaluate("card => (card.scrollTop = 999)")
+
+
 def test_the_picture_is_always_that_of_the_stated_step(visit, make_explanation):
     explanation = make_explanation(pictures=True)  # of every other step
     page = visit(explanation_page(explanation))
     for wanted in (1, 7, 12, 29):
         page.evaluate(f"seek({wanted})")
-        step = int(page.locator("#step").inner_text().split()[1])
+        step = step_of(page)
         assert abs(step - wanted) <= 1
         assert page.locator("#screen").get_attribute("src") == address(explanation.pictures[step])
 
@@ -85,7 +210,7 @@ def test_nothing_moves_during_playback(visit, crash, width):
           all("details").forEach((d) => (d.open = true));
           return stops.map((step) => {
             seek(step);
-            return all("#scrubber, #now, #values, .strip").map((e) => e.offsetTop).join();
+            return all("#scrubber, #answer li, #values, .strip").map((e) => e.offsetTop).join();
           });
         }"""
     )
@@ -93,11 +218,11 @@ def test_nothing_moves_during_playback(visit, crash, width):
 
 
 def test_a_panel_or_a_curve_moves_the_player(visit, make_explanation):
-    page = visit(explanation_page(make_explanation(), "full"))
+    page = visit(explanation_page(make_explanation(pictures=True)))
     page.locator(".panel button").nth(2).click()
     expect(page.locator("#step")).to_have_text("Step 20 of 30")
     page.locator(".curve").first.click()
-    expect(page.locator("#step")).to_have_text("Step 15 of 30")
+    assert step_of(page) in (14, 16)
 
 
 def test_the_graph_s_keys_work_once_it_is_in_sight(visit, make_explanation):
@@ -164,11 +289,10 @@ def test_the_chosen_action_and_its_card_are_both_on_the_screen(visit, make_expla
     assert chosen.bounding_box()["y"] + 24 <= view.locator(".choice").bounding_box()["y"]
 
 
-def test_a_big_graph_opens_on_the_turning_point_with_the_rest_a_click_away(visit, crash):
+def test_a_big_graph_opens_on_a_failure_s_end_with_the_rest_a_click_away(visit, crash):
     page = visit(explanation_page(crash), PHONE)
     focus, whole = page.locator(".view").all()
-    turn = crash.diagnosis.turning_point
-    (frame,) = [frame for frame in crash.frames if frame.start <= turn < frame.stop]
+    frame = crash.frames[-1]
     expect(focus.locator(".choice h3")).to_contain_text(f"Steps {frame.start}-{frame.stop}")
     assert focus.locator(".link").count() < whole.locator(".link").count()
     expect(whole).to_be_hidden()

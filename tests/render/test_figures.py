@@ -51,12 +51,12 @@ def test_the_strip_s_lines_never_overlap(make_explanation, detail):
 def test_the_strip_tells_every_frame_and_flags_doubts(make_explanation):
     told = words(comic_strip(make_explanation(), "full"))
     assert all(f"Steps {start}-{start + 10}" in told for start in (0, 10, 20))
-    assert (told.count("(weak,"), told.count("⚠")) == (1, 1)
+    assert (told.count("(weak,"), told.count("Caution")) == (1, 1)
 
 
 def test_the_strip_follows_the_narrative_in_type_that_a_readme_can_show(crash):
     figure, told = comic_strip(crash), story(crash)
-    said = [*told.verdict, *(a.doing for scene in told.scenes for a in scene.acts), *told.notes]
+    said = [*told.opening, *(s.text for part in told.parts for s in part.sentences), *told.notes]
     assert all(sentence in words(figure) for sentence in said)
     pixels_a_point = 830 / (figure.get_figwidth() * 72)
     assert min(text.get_size() for text in figure.axes[0].texts) * pixels_a_point > 10.9

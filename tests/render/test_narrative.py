@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,12 @@ import ces
 from ces.core.records.coverage import Omission
 from ces.core.records.explanation import ReturnEffect
 from ces.core.records.words import Words
+from ces.envs.cues import CueCorridor
+from ces.render.text.diagnosis import rescue_sentences
 from ces.render.text.narrative import story, tell
 from ces.render.text.phrases import WIDTH, percent
-from tests.toys import explain_tanks
+from ces.render.text.wording import Wording
+from tests.toys import Tanks, explain_tanks, valves
 
 FIXTURES = Path(__file__).parents[1] / "formats" / "fixtures"
 SMALL = ces.Settings(background=16, background_episodes=4, bootstrap=0, effect_swaps=8, redraws=2)
@@ -28,78 +32,158 @@ def released(agent, **options):
     return ces.explain(ces.load_agent(agent), pictures=False, **{"settings": SMALL} | options)
 
 
-def test_a_failure_opens_with_its_turning_point_and_rescue(crash):
-    lines = str(crash).splitlines()
-    assert "crashed after" in lines[0]
-    assert lines[1].startswith(f"Turning point: step {crash.diagnosis.turning_point}")
-    assert lines[2].startswith("Rescue: ")
+def test_a_failure_opens_with_what_would_have_saved_it_and_then_has_numbered_parts(crash):
+    told = story(crash)
+    assert "crashed after" in told.title
+    assert set(rescue_sentences(crash.diagnosis, crash.words)) <= set(told.opening)
+    assert (
+        f"1. Steps 0-{told.parts[0].stop}. It keeps the main engine on because it is falling."
+        in flat(crash)
+    )
 
 
-def test_it_speaks_in_the_env_s_words_and_states_no_unmeasured_negative(crash):
-    assert "Main engine: on throughout. Falling makes it fire harder." in flat(crash)
-    for detail in ("brief", "normal", "full"):
-        assert not {"typical", "path"} & set(flat(crash, detail).split())
+def test_doing_nothing_has_a_reason_and_what_never_happened_has_none(crash):
+    first = story(crash).parts[0]
+    (idle,) = [s.text for s in first.sentences if "side engines off" in s.text]
+    assert " because " in idle
+    for scene in story(crash).parts:
+        done = {
+            crash.words["side"].labels[c] for c in crash.choices("side", scene.start, scene.stop)
+        }
+        told = " ".join(s.text for s in scene.sentences if s.action == "side")
+        assert {label for label in crash.words["side"].labels if label in told} <= done
+
+
+@pytest.mark.parametrize("detail", ["brief", "normal"])
+def test_it_needs_no_term_from_the_manual(crash, tanks, detail):
+    for explanation in crash, tanks:
+        text = " ".join(s.text for part in story(explanation, detail).parts for s in part.sentences)
+        assert not re.search(r"frame|background|swap|edge|parent|makes it|goes by|[*×%]", text)
 
 
 def test_like_frames_are_told_once():
     balanced = released("cartpole-good", env_kwargs={"max_episode_steps": 150})
-    (scene,) = story(balanced).scenes
-    assert len(balanced.frames) >= 6 and scene.acts[0].doing.startswith("Alternates push")
-    assert len(story(balanced, "full").scenes) == len(balanced.frames)
+    assert len(story(balanced).parts) == 1
+    assert len(story(balanced, "full").frames) == len(balanced.frames) >= 6
+    left = sum(action == [0] for action in balanced.trajectory.actions)
+    assert f"It pushes left in {left} of these steps because the pole" in flat(balanced)
+    assert re.search(r"it lost control \d times in 8\.", flat(balanced))
 
 
 def test_a_route_is_told_as_legs():
-    text = flat(released("taxi-good"))
-    assert "To the passenger: go north, go east ×3, go south ×2, pick up." in text
-    assert "To the destination: go north ×2, go west ×3, go south ×2, drop off." in text
+    text = flat(released("taxi-good", budget=10_000))
+    assert (
+        "It goes north, east 3 times, south twice and picks up, because the passenger is at blue."
+        in text
+    )
+    assert (
+        "2. Steps 7-15. It goes north twice, west 3 times, south twice and drops off, because"
+        in text
+    )
 
 
-def test_a_cycle_is_told_as_one_period_and_its_count(make_gait):
+def test_a_cycle_is_told_once_with_its_count(make_gait):
     text = flat(make_gait())
-    assert "A cycle of 30 steps repeats 9 times" in text
+    assert "It repeats one movement 9 times, in 30 steps each." in text
     assert text.count("Steps ") <= 2
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", ["lander-good", "cartpole-good", "taxi-good", "hopper"])
-def test_it_takes_forty_lines_or_fewer(agent):
+@pytest.mark.parametrize(
+    ("agent", "most"),
+    [
+        ("lander-good", 15),
+        ("lander-poor", 15),
+        ("cartpole-good", 15),
+        ("taxi-good", 15),
+        ("hopper", 30),
+    ],
+)
+def test_it_is_short_at_the_default_settings(agent, most):
     lines = str(released(agent, seed=500, settings=None)).splitlines()
     print(f"{agent}: {len(lines)} lines")
-    assert len(lines) <= 40 and max(map(len, lines)) <= WIDTH
+    assert len(lines) <= most and max(map(len, lines)) <= WIDTH
+
+
+def test_a_remembered_cause_is_told_with_the_step_at_which_it_was_seen():
+    text = flat(ces.explain(CueCorridor(0).corridor.agent, "CueCorridor-v0", settings=SMALL))
+    assert re.search(r"because of what it saw at step \d+: \w+ is ", text)
 
 
 def test_without_words_it_uses_the_names(tanks):
-    left = [row[0] for row in tanks.trajectory.states]
-    assert left[0] > 0 and "fill: a higher left makes it lower fill (throughout)." in flat(tanks)
-    assert f"fill rises from {-left[0]:.2f} to" in flat(tanks)
+    left = tanks.series("left", 0, tanks.parts[0].stop)
+    assert f"It raises fill from {-left[0]:.2f} to {-left[-2]:.2f} because left falls from" in flat(
+        tanks
+    )
 
 
-def test_a_user_s_words_name_ranges_and_directions(tanks):
+def test_a_user_s_words_name_ranges_and_sides():
     words = {
-        "left": Words(name="level", low="running dry", high="brimming"),
-        "fill": Words(name="pump", low="drain", high="pump", labels=["back", "off"], cuts=[-0.7]),
+        "s0": {"name": "level", "low": "running dry", "high": "brimming", "middle": 0},
+        "a0": {
+            "name": "pump",
+            "low": "drain",
+            "high": "fill",
+            "labels": ["drain", "off"],
+            "cuts": [-0.3],
+        },
     }
-    text = flat(tanks.model_copy(update={"words": words}))
-    back = sum(row[0] < -0.7 for row in tanks.trajectory.actions)
-    assert "brimming makes it drain" in text and 0 < back < 24
-    assert text.count("Pump: back") + text.count("Pump: off") >= 2
+    text = flat(ces.explain(valves, Tanks, seed=3, settings=SMALL, words=words))
+    assert re.search(r"It uses the pump to drain [^.]*because it is brimming\.", text)
+    assert "It keeps the pump off" in text
+
+
+@pytest.mark.parametrize(
+    ("phrase", "clause"),
+    [
+        ("moving left", "it is moving left"),
+        ("being near the ceiling", "it is near the ceiling"),
+        ("the spring stretching", "the spring is stretching"),
+        ("the white thing being further left", "the white thing is further left"),
+        ("too cold", "the room is too cold"),
+        ("a cold room", "the room is lower"),
+    ],
+)
+def test_a_side_s_words_become_a_clause(make_explanation, phrase, clause):
+    words = {"x": Words(name="room", low=phrase, high="other")}
+    assert (
+        Wording(make_explanation().model_copy(update={"words": words})).side("x", False) == clause
+    )
+
+
+@pytest.mark.parametrize(
+    ("label", "told"),
+    [
+        ("push left", "pushes left"),
+        ("do nothing", "does nothing"),
+        ("fly", "flies"),
+        ("left", 'sets a to "left"'),
+        ("NOOP", 'sets a to "NOOP"'),
+        ("3", "sets a to 3"),
+    ],
+)
+def test_only_a_verb_is_conjugated(make_explanation, label, told):
+    explanation = make_explanation(actions=["a"], labels=["0", "1"])
+    words = {"a": Words(labels=[label, "other"])}
+    assert Wording(explanation.model_copy(update={"words": words})).choice("a", 0) == told
 
 
 @pytest.mark.parametrize(
     ("interval", "until", "told"),
     [
-        ((1, 9), None, "Return +5."),
-        ((-1, 11), None, "No clear effect on return."),
-        ((1, 9), 8, "Return* +5."),
+        ((1, 9), None, "use of main here, its return averages 7.50 instead of 12.5."),
+        ((1, 9), 8, "use of main here, it earns 5 less on average in the 8 steps from step 0."),
+        ((-1, 11), None, None),
     ],
 )
-def test_a_sign_is_claimed_only_where_its_interval_has_one(make_explanation, interval, until, told):
+def test_a_comparison_is_in_its_sentence_and_only_if_it_is_clear(
+    make_explanation, interval, until, told
+):
     explanation = make_explanation(frames=1)
     conduct = explanation.frames[0].conduct
     effect = ReturnEffect(change=5, low=interval[0], high=interval[1], swaps=8, until=until)
     conduct["main"] = conduct["main"].model_copy(update={"return_effect": effect})
-    assert [act.worth for act in story(explanation).scenes[0].acts] == [told, ""]
-    assert flat(explanation).count("against swapping") == 1
+    assert told in flat(explanation) if told else "other episodes" not in flat(explanation)
 
 
 def test_detail_changes_only_the_telling(tanks):
@@ -118,7 +202,7 @@ def test_full_detail_has_every_edge_and_effect(crash):
         edge.strength is not None for frame in crash.frames for edge in frame.edges
     )
     effects = sum(len(frame.effects) for frame in crash.frames)
-    assert text.count(" higher at step") + text.count(" lower at step") == effects > 0
+    assert text.count("in the replays") + text.count("of the replays") == effects > 0
     assert text.count("95% interval") == len(crash.frames) * len(crash.actions)
 
 
@@ -134,8 +218,7 @@ def test_the_thesis_preset_keeps_the_thesis_s_form():
 
 def test_a_release_s_sampled_directions_are_not_told_as_the_frame_s():
     old = ces.load(FIXTURES / "explanation-1.json")
-    assert "makes it" not in flat(old, "full") and "no path" not in flat(old, "full")
-    assert "goes by" in flat(old)
+    assert "because" not in flat(old, "full") and "in response to" in flat(old)
     assert flat(old, "full").count("would") == flat(old, "full").count("steps examined, ")
 
 
@@ -145,18 +228,17 @@ def test_a_stretch_of_a_bare_log_says_once_what_was_not_examined(make_explanatio
     changes = {"seed": None, "total_reward": None, "omitted": [omission]}
     text = flat(whole.model_copy(update={"frames": whole.frames[1:3], **changes}))
     assert text.startswith("x in angle: ended after 40 steps Only steps 10-30 are explained")
-    assert text.count("Not examined: effects") == 1 and "Steps 0-" not in text
+    assert text.count("there is no env") == 1 and "Steps 0-" not in text
 
 
 def test_a_large_body_is_told_by_its_leading_actions(make_explanation):
     states, actions = [f"s{i}" for i in range(50)], [f"a{i}" for i in range(17)]
     large = make_explanation(frames=40, length=25, states=states, actions=actions)
-    assert len(tell(large).splitlines()) <= 40 and "11 more actions" in tell(large)
+    assert len(tell(large).splitlines()) <= 30 and "3 of its 17 actions" in tell(large)
     assert all(f"  {action} holds at" in tell(large, "full") for action in actions)
 
 
 def test_a_bad_replay_is_flagged(make_explanation):
-    assert "replays steps 10-20 badly" in flat(make_explanation())
     assert "2.0 standard deviations off" in flat(make_explanation(), "full")
 
 

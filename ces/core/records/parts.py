@@ -6,6 +6,8 @@ from ces.core.records.record import Record
 
 MOST = 0.5
 """A reason with this share accounts for its deed, and needs no second."""
+SOME = 0.2
+"""Weaker reasons than this are not told as reasons."""
 
 
 class Reason(Record):
@@ -35,7 +37,7 @@ class Deed(Record):
     choice: int | None = None
     """The category or range. Where there is one, the deed covers only the steps that have it."""
     reasons: list[Reason] | None = None
-    """The weightiest first. None if they were not examined, and empty if it never acts otherwise."""
+    """The weightiest first. None if not examined, and empty if the agent never acts otherwise."""
 
 
 class Part(Record):

@@ -16,7 +16,8 @@ from ces.core.variables import Variable
 class Words(Record):
     """The words for one variable. Each is optional, and a bare string is the `name`.
 
-    A state's `low` or `high` and an action's make a sentence: "moving right makes it fire left".
+    A state's `low` and `high` are -ing phrases and an action's are verbs, which make a sentence:
+    "it pushes left because it is moving right".
     """
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
@@ -24,7 +25,7 @@ class Words(Record):
     name: str = ""
     """A plain name, such as "vertical speed"."""
     low: str = ""
-    """What a lower value means: "moving left" for a state, "fire left" for an action."""
+    """What a lower value means: "moving left" for a state, "push left" for an action."""
     high: str = ""
     middle: float | None = None
     """The value that parts `low` from `high`, if one does."""

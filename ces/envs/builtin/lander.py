@@ -72,15 +72,17 @@ class Lander(Adapter):
         "vy": signed("falling", "rising"),
         "angle": signed("tilting right", "tilting left"),
         "spin": signed("turning right", "turning left"),
-        "right_leg": Words(name="right leg"),
-        "left_leg": Words(name="left leg"),
-        "engine": Words(name="engines"),
+        "right_leg": Words(name="right leg", labels=("in the air", "on the ground")),
+        "left_leg": Words(name="left leg", labels=("in the air", "on the ground")),
+        "engine": Words(
+            name="engines", labels=("coast", "steer left", "fire the main engine", "steer right")
+        ),
         "main": Words(low="ease off", high="fire harder", labels=("off", "on"), cuts=(0,)),
-        # Gymnasium names a side engine after the way that it pushes, not the side that it is on.
+        # Gymnasium's "fire left" shows its flame on the right, so the words say where it steers.
         "side": Words(
-            low="fire left",
-            high="fire right",
-            labels=("fire left", "off", "fire right"),
+            low="steer left",
+            high="steer right",
+            labels=("steer left", "off", "steer right"),
             cuts=(-0.5, 0.5),
         ),
     }

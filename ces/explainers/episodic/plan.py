@@ -97,7 +97,7 @@ class _Planner:
         if self.level == "log":
             self.plan.omitted.append(
                 Omission(
-                    what="parents, effects, and whether the causes hold in closed loop",
+                    what="what other actions would have led to",
                     why="there are only recorded episodes",
                     remedy="give the env, and a log that has each episode's seed",
                 )

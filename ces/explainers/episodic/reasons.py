@@ -2,14 +2,14 @@
 
 A trial pairs a step at which a deed was done with a foil, which is a step at which the agent acts
 otherwise. One state takes its value from the foil, and the policy is asked again. The state that
-undoes most of the deed is its reason. No simulator is needed.
+accounts for most of the deed is its reason. No simulator is needed.
 """
 
 import numpy as np
 
 from ces.core.features import mix
 from ces.core.records.explanation import Explanation
-from ces.core.records.parts import MOST, Deed, Part, Reason
+from ces.core.records.parts import MOST, SOME, Deed, Part, Reason
 from ces.core.seeds import generator
 from ces.frames.parts import find_parts, steps_of
 from ces.games.problem import Problem
@@ -32,10 +32,39 @@ def explain_parts(problem: Problem, explanation: Explanation) -> list[Part]:
 
 
 def _reasons(problem: Problem, of: Explanation, part: Part, deed: Deed) -> list[Reason] | None:
-    episode, action = problem.episode, of.actions.index(deed.action)
     steps = _reproduced(problem, of, deed.action, steps_of(of, part, deed))
     if not len(steps):
         return None
+    present = _present_reasons(problem, of, part, deed, steps)
+    if not problem.agent.remembers or not present or present[-1].share >= MOST:
+        return present
+    # Trials leave the memory as it was, so weak ones don't show that no state accounts for it.
+    return _earlier_reasons(of, deed, steps) or (present if present[-1].share >= SOME else None)
+
+
+def _earlier_reasons(of: Explanation, deed: Deed, steps: np.ndarray) -> list[Reason]:
+    """The leading cause of a frame that is nearly all this deed, if it was seen earlier."""
+    found = []
+    for frame in of.frames:
+        covered = np.isin(np.arange(frame.start, frame.stop), steps).mean() > 0.8
+        for edge in frame.causes_of(deed.action)[:1]:
+            if covered and edge.direction and (edge.seen_stop or frame.stop) <= frame.start:
+                numeric = not of.is_category(edge.source)
+                reason = Reason(
+                    state=edge.source,
+                    share=edge.strength or 0,
+                    higher=edge.direction.value > edge.direction.instead if numeric else None,
+                    instead=edge.direction.instead if numeric else None,
+                    seen=(edge.seen_start or 0, edge.seen_stop or 0),
+                )
+                found.append(reason)
+    return sorted(found, key=lambda reason: -reason.share)[:1]
+
+
+def _present_reasons(
+    problem: Problem, of: Explanation, part: Part, deed: Deed, steps: np.ndarray
+) -> list[Reason]:
+    episode, action = problem.episode, of.actions.index(deed.action)
     steps, foils, foil_actions = _trials(problem, of, deed, steps)
     if not len(steps):
         return []
@@ -45,9 +74,8 @@ def _reasons(problem: Problem, of: Explanation, part: Part, deed: Deed) -> list[
     def undone(states: list[int]) -> np.ndarray:
         """(trials,) from 0 to 1: how far the action goes when these states are the foil's."""
         keep = ~np.isin(np.arange(len(of.states)), states)
-        answers = problem.policy.at(
-            episode, steps, mix(episode.state_variables, keep, real, foils)
-        )[:, action]
+        mixed = mix(episode.state_variables, keep, real, foils)
+        answers = problem.policy.at(episode, steps, mixed)[:, action]
         if by_choice:
             return 1.0 * _differ(of, deed.action, answers, taken)
         return np.clip((answers - taken) / (foil_actions - taken), 0, 1)

@@ -12,11 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from ces.core.grouping import Grouping
 from ces.core.records.explanation import Explanation
 from ces.core.variables import Variable
+from ces.frames.cycles import runs
 from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import shorten
 from ces.render.palette import INK, MUTED, RULE, WASH, action_colour
-from ces.render.pieces import Piece, explained_pieces, grouped_pieces, runs
-from ces.render.text.story import whereabouts
+from ces.render.pieces import Piece, explained_pieces, grouped_pieces
+from ces.render.text.narrative import whereabouts
 
 
 @style()
@@ -105,9 +106,8 @@ def _draw(
     )
     if variable.kind == "categorical":
         # One row of marks for each label: a line that jumps at every step would be a solid block.
-        marks = [
-            [(a, v - 0.3), (b, v - 0.3), (b, v + 0.3), (a, v + 0.3)] for a, b, v, _ in runs(values)
-        ]
+        stretches = [(start, stop, values[start]) for start, stop in runs(values)]
+        marks = [[(a, v - 0.3), (b, v - 0.3), (b, v + 0.3), (a, v + 0.3)] for a, b, v in stretches]
         axes.add_collection(PolyCollection(marks, color=colour, alpha=0.35, lw=0))
         labels = [shorten(label, 60, 8) for label in variable.labels]
         axes.set_yticks(range(len(labels)), labels, parse_math=False)

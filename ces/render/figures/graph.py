@@ -15,7 +15,7 @@ from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import height_of, measure, sheet, shorten, wrap, write
 from ces.render.graph_grid import GraphGrid
 from ces.render.palette import CAUTION, CAUTION_WASH, FAINT, INK, MUTED, WASH, action_colour
-from ces.render.text.story import whereabouts
+from ces.render.text.narrative import whereabouts
 
 FRAMES_IN_A_BAND = 8
 MOST_BANDS = 6

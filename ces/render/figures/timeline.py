@@ -4,13 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from ces.core.records.explanation import Explanation
 from ces.render.figures.typeset import measure, shorten
-from ces.render.palette import FAILURE, FAINT, INK, MUTED, RULE, WASH
-from ces.render.text.story import Scene
+from ces.render.palette import FAINT, INK, MUTED, RULE, WASH
+from ces.render.text.narrative import Scene
 from ces.render.traces import TimelineRow
 
-_ABOVE, _BETWEEN, _BELOW = 22.0, 5.0, 20.0
+_ABOVE, _BETWEEN, _BELOW = 22.0, 5.0, 14.0
 _NAME, _TICK = 8.5, 8.0
 
 
@@ -20,7 +19,7 @@ def timeline_height(traces: list[TimelineRow]) -> float:
 
 def draw_timeline(
     axes: Axes,
-    explanation: Explanation,
+    steps: int,
     traces: list[TimelineRow],
     scenes: list[Scene],
     box: tuple[float, float, float],
@@ -29,7 +28,7 @@ def draw_timeline(
     margin, top, width = box
     names = min(max(measure(trace.name, _NAME, bold=True) for trace in traces), 100)
     ticks = min(max(measure(text, _TICK) for trace in traces for _, text in trace.ticks), 66)
-    left, steps = margin + names + ticks + 12, len(explanation.trajectory.actions)
+    left = margin + names + ticks + 12
     scale, y = (margin + width - 10 - left) / steps, top + _ABOVE
     for trace in traces:
         height = _height(trace)
@@ -45,12 +44,6 @@ def draw_timeline(
     bounds = sorted({0, steps, *(step for scene in scenes for step in (scene.start, scene.stop))})
     _label(axes, [(left + scale * t, str(t)) for t in bounds], y + 6, MUTED)
     axes.text(left - 10, y + 6, "step", size=_TICK, c=MUTED, ha="right")
-    if explanation.diagnosis and (turn := explanation.diagnosis.turning_point) is not None:
-        x = left + scale * turn
-        line = [[(x, top + _ABOVE), (x, y + 8)]]
-        axes.add_collection(LineCollection(line, color=FAILURE, lw=1.2, ls="--"), autolim=False)
-        side = "right" if turn > steps / 2 else "left"
-        axes.text(x, y + 16, "turning point", size=_TICK, c=FAILURE, weight="bold", ha=side)
 
 
 def _height(trace: TimelineRow) -> float:

@@ -6,19 +6,14 @@ from typing import Any
 
 from PIL import Image
 
-from ces.core.records.explanation import Explanation
-from ces.render.claims.courses import doing
-from ces.render.claims.evidence import Evidence
-from ces.render.claims.reasons import reads
+from ces.core.records.explanation import Explanation, Frame
 from ces.render.pages import svg
 from ces.render.pages.markup import fill
 from ces.render.pages.playback import address, playback
 from ces.render.pictures import Album, album_of
-from ces.render.text import particulars
-from ces.render.text.narrative import story
-from ces.render.text.sentences import Voice
-from ces.render.text.story import Scene
-from ces.render.text.summary import summarise
+from ces.render.text import frames
+from ces.render.text.narrative import Scene, headline, story, whereabouts
+from ces.render.text.wording import Wording, points
 from ces.render.traces import leading_variables
 
 _TRAIL_CHARACTERS = 1_400_000
@@ -37,50 +32,58 @@ def explanation_page(
     `audit` is the relative path of an audit's page to link back to, and `album` saves work where
     the comic strip has opened the pictures already.
     """
-    of, voice, told = explanation, Voice(Evidence(explanation)), story(explanation, detail)
-    steps = len(of.trajectory.actions)
-    turn = of.diagnosis.turning_point if of.diagnosis else None
-    marks = [step for scene in told.scenes for step in (scene.start, scene.stop)]
-    marks += sorted({*of.landmarks} - {*of.boundaries})
-    view = playback(of.pictures, steps, marks, of.boundaries[0] if turn is None else turn)
-    leading = leading_variables(voice.evidence)
+    of, words, told = explanation, Wording(explanation), story(explanation, detail)
+    scenes = told.parts or told.frames
+    # A comparison is marked only while its sentence is told.
+    marked = [
+        scene.comparison
+        for scene in told.parts
+        if scene.comparison and any(sentence.kind == "comparison" for sentence in scene.sentences)
+    ]
+    marks = [step for span in (*scenes, *marked) for step in (span.start, span.stop)]
+    view = playback(of.pictures, len(of.trajectory.actions), marks, of.boundaries[0])
+    leading = leading_variables(of)
     return fill(
         "explanation.html",
         "player.js",
         "explanation.js",
         explanation=of,
         audit=audit,
-        name=voice.name,
-        summary=summarise(voice),
+        name=words.name,
+        headline=f"{of.agent} {headline(of)}",
+        facts=whereabouts(of)
+        + ("" if of.total_reward is None else f" · return {points(of.total_reward)}"),
         story=told,
+        scenes=scenes,
+        marked=marked,
         view=view,
-        values=_values(voice, view["stops"]),
-        trails=_trails(album or album_of(of.pictures), told.scenes),
-        curves=[svg.curve(voice, name) for name in leading],
-        more_curves=[svg.curve(voice, name) for name in of.actions if name not in leading],
-        graphs=svg.graphs(voice),
-        cards=[_card(voice, k, action) for k in range(len(of.frames)) for action in of.actions],
+        values=_values(words, view["stops"]),
+        trails=_trails(album or album_of(of.pictures), scenes),
+        leading=leading,
+        curves={name: svg.curve(words, name) for name in dict.fromkeys(leading + of.actions)},
+        graphs=svg.graphs(words, marked),
+        cards=[_card(words, frame, action) for frame in of.frames for action in of.actions],
     )
 
 
-def _values(voice: Voice, stops: list[int]) -> dict[int, list[str]]:
+def _values(words: Wording, stops: list[int]) -> dict[int, list[str]]:
     """Each variable's value at each step where the player stops. No action follows the last."""
-    trajectory, names = voice.of.trajectory, voice.of.states + voice.of.actions
-    rows = [*map(add, trajectory.states, trajectory.actions)]
-    rows.append(trajectory.states[-1] if voice.of.final_state else [])
-    return {step: [*map(voice.value, names, rows[step])] for step in stops}
+    of = words.of
+    rows = [*map(add, of.trajectory.states, of.trajectory.actions)]
+    rows.append(of.trajectory.states[-1] if of.final_state else [])
+
+    def shown(name: str, value: float) -> str:
+        ranges, number = of.words_of(name), words.value(name, value)
+        return f"{ranges.labels[int(ranges.codes(value))]} ({number})" if ranges.cuts else number
+
+    return {step: [*map(shown, of.states + of.actions, rows[step])] for step in stops}
 
 
-def _card(voice: Voice, k: int, action: str) -> dict[str, Any]:
+def _card(words: Wording, frame: Frame, action: str) -> dict[str, Any]:
     """What the graph says of one action in one frame: a line for each cause, then its effects."""
-    frame, causes = voice.of.frames[k], voice.evidence.causes(k, action)
-    did = voice.doing(doing(voice.evidence, action, frame.start, frame.stop))
-    lines = [particulars.cause_line(voice, k, edge, full=False) for edge in causes]
-    if not causes:
-        lines.append(voice.sentence(voice.reason(reads(voice.evidence, action, range(k, k + 1)))))
-    lines += particulars.effect_lines(voice, frame, action, full=False)
-    lines += [particulars.caution(frame)] if frame.replays_badly else []
-    return {"title": f"Steps {frame.start}-{frame.stop}. {voice.sentence(did)}", "lines": lines}
+    did, *details = frames.action_details(words, frame, action, full=False)
+    lines = [line.text for line in details + frames.frame_notes(words, frame, full=False)]
+    return {"title": f"Steps {frame.start}-{frame.stop}. {did.text}", "lines": lines}
 
 
 def _trails(album: Album | None, scenes: list[Scene]) -> list[str]:

@@ -9,12 +9,17 @@ PICTURE_BYTES = 2_000_000
 
 
 def playback(
-    pictures: Mapping[int, bytes], steps: int, marks: Iterable[int] = (), start: int = 0
+    pictures: Mapping[int, bytes],
+    steps: int,
+    marks: Iterable[int] = (),
+    start: int = 0,
+    slow: tuple[int, int] = (0, 0),
 ) -> dict[str, Any]:
     """The argument of the macros in player.html, for an episode of `steps` steps.
 
-    Page Up and Page Down jump between the `marks`, and the player opens at `start`. Where there
-    are pictures it stops only at steps that have one, so that all on the screen is of one step.
+    The player opens at `start`, Shift and an arrow jump between the `marks`, and the `slow` steps
+    play slowly enough to watch. Where there are pictures it stops only at steps that have one, so
+    that all on the screen is of one step.
     """
     marks = sorted({0, start, steps, *marks})
     kept = _thinned(pictures, marks)
@@ -24,6 +29,7 @@ def playback(
         "stops": stops,
         "marks": [step for step in marks if step in stops],
         "start": min(stops, key=lambda step: abs(step - start)),
+        "slow": slow,
         "pictures": {step: address(kept[step]) for step in sorted(kept)},
     }
 

@@ -1,17 +1,50 @@
-"""Forward Explanation: an explanation, told from its outcome and then from first step to last."""
+"""An explanation's sentences, arranged for the text, the comic strip and the page alike."""
+
+import math
+from dataclasses import dataclass, field, replace
 
 from ces.core.errors import InputError
-from ces.core.records.explanation import Explanation
-from ces.render.claims.evidence import Evidence
-from ces.render.text.phrases import fold
-from ces.render.text.sentences import Voice
-from ces.render.text.story import Act, Story, chapter_story
-from ces.render.text.thesis import thesis_story
+from ces.core.records.explanation import Explanation, Frame
+from ces.frames.parts import MOST_ACTIONS, find_parts
+from ces.render.claims import Comparison, comparisons
+from ces.render.text import frames
+from ces.render.text.diagnosis import rescue_sentences
+from ces.render.text.parts import Sentence, tell_comparison, tell_part
+from ces.render.text.phrases import counted, fold, listed, steps
+from ces.render.text.wording import Wording, points
 
 DETAILS = ("brief", "normal", "full")
-LINES = 40
-"""Chapters are joined until the text is no longer than this, as far as they can be."""
-_MOST_CHAPTERS, _FEWEST_CHAPTERS = 8, 2
+LINES, ROBOT_LINES = 15, 30
+"""The text keeps within these if it can. The second is for more than two actions."""
+_MINOR = 0.1  # a lesser comparison weighs as a deed that takes this share of its part
+_MOST_STATES = 12  # listed in one line, short of full detail
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A part of the episode, or one frame."""
+
+    start: int
+    stop: int
+    sentences: list[Sentence]
+    state: str = ""
+    """Where a frame starts from."""
+    comparison: Comparison | None = None
+
+    @property
+    def title(self) -> str:
+        return steps(self.start, self.stop).capitalize()
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    opening: list[str]
+    parts: list[Scene]
+    """The thesis preset has none."""
+    notes: list[str]
+    frames: list[Scene] = field(default_factory=list)
+    """For the thesis preset, and at full detail."""
 
 
 def require_detail(detail: str) -> None:
@@ -19,42 +52,151 @@ def require_detail(detail: str) -> None:
         raise InputError(f"unknown detail {detail!r}; choose from {', '.join(DETAILS)}")
 
 
-def story(explanation: Explanation, detail: str = "normal") -> Story:
-    """The narrative's sentences, for any renderer. `detail` changes the telling alone."""
-    require_detail(detail)
-    voice = Voice(Evidence(explanation))
-    if explanation.method == "thesis":
-        return thesis_story(voice, detail)
-    if detail == "full":
-        return chapter_story(voice, detail, len(explanation.frames))
-    most = _MOST_CHAPTERS
-    while True:
-        told = chapter_story(voice, detail, most)
-        most = min(most, len(told.scenes)) - 1
-        if most < _FEWEST_CHAPTERS or _text(told).count("\n") < LINES:
-            return told
-
-
 def tell(explanation: Explanation, detail: str = "normal") -> str:
     """The narrative as plain text."""
-    return _text(story(explanation, detail))
+    return _text(explanation, story(explanation, detail))
 
 
-def _text(told: Story) -> str:
-    blocks = [[fold(line) for line in (told.title, *told.verdict)]]
-    if told.reasons:
-        blocks.append(["Why it acts as it does", *(line for r in told.reasons for line in _act(r))])
-    for index, scene in enumerate(told.scenes):
-        if told.is_dense or not index:
-            blocks.append([])
-        blocks[-1].append(fold(": ".join(filter(None, (scene.title, scene.state)))))
-        blocks[-1] += [fold(scene.lead, 2)] if scene.lead else []
-        blocks[-1] += [line for act in scene.acts for line in _act(act)]
-        blocks[-1] += [fold(note, 2) for note in scene.notes]
-    blocks += [[fold(told.ending)] * told.is_dense, [fold(note) for note in told.notes]]
+def story(explanation: Explanation, detail: str = "normal") -> Story:
+    """The narrative's sentences. `detail` changes the telling alone."""
+    require_detail(detail)
+    words = Wording(explanation)
+    if explanation.method == "thesis":
+        return _thesis_story(words, detail)
+    told = _narrative(words, why=detail != "brief")
+    if detail == "full":
+        scenes = [_frame(words, frame, detail) for frame in explanation.frames]
+        notes = [_last_state(words), *_omissions(explanation), *_legend(words, True)]
+        return replace(told, notes=notes, frames=scenes)
+    most = LINES if len(explanation.actions) <= 2 else ROBOT_LINES
+    placed = [(scene, sentence) for scene in told.parts for sentence in scene.sentences]
+    for scene, sentence in sorted(placed, key=lambda pair: pair[1].weight):
+        if sentence.weight < math.inf and _text(explanation, told).count("\n") >= most:
+            scene.sentences.remove(sentence)
+    return told
+
+
+def whereabouts(of: Explanation) -> str:
+    return (of.env or "a log") + ("" if of.seed is None else f", seed {of.seed}")
+
+
+def headline(of: Explanation) -> str:
+    # To run until the time limit is no failure, unless the env says so.
+    outcome = (
+        "reached the time limit"
+        if of.outcome == "timed out" and of.success is not False
+        else of.outcome
+    )
+    return f"{outcome} after {counted(len(of.trajectory.actions), 'step')}"
+
+
+def _narrative(words: Wording, why: bool) -> Story:
+    of, scenes = words.of, []
+    parts = of.parts or find_parts(of)
+    weighed = comparisons(of, parts) if why else {}
+    largest = max(weighed.values(), key=lambda claim: claim.size, default=None)
+    for index, part in enumerate(parts):
+        sentences = tell_part(words, part, why)
+        if claim := weighed.get(index):
+            weight = math.inf if claim is largest else _MINOR * (part.stop - part.start)
+            text = tell_comparison(words, part, claim)
+            sentences.append(Sentence(text, "comparison", weight=weight))
+        scenes.append(Scene(part.start, part.stop, sentences, comparison=claim))
+    total = "" if of.total_reward is None else f", return {points(of.total_reward)}"
+    title = f"{of.agent} in {whereabouts(of)}: {headline(of)}{total}"
+    return Story(title, _opening(words), scenes, _notes(of))
+
+
+def _opening(words: Wording) -> list[str]:
+    """What ended the episode, what would have saved a failure, and what is left out below."""
+    of, lines = words.of, []
+    if of.diagnosis:
+        lines += filter(None, [words.sentence(getattr(of.diagnosis, "ending", None) or "")])
+        lines += rescue_sentences(of.diagnosis, of.words) if of.success is False else []
+    if (span := (of.boundaries[0], of.boundaries[-1])) != (0, len(of.trajectory.actions)):
+        lines.append(f"Only {steps(*span)} are explained below.")
+    return lines
+
+
+def _notes(of: Explanation) -> list[str]:
+    # What a log lacks qualifies every sentence. Other omissions concern the finer figures.
+    notes = [str(omission) for omission in dict.fromkeys(of.omitted) if of.access == "log"]
+    if of.omitted and not notes:
+        whys = listed([*dict.fromkeys(omission.why for omission in of.omitted)])
+        notes.append(f"Some checks were left out, since {whys}. --detail full lists them.")
+    if len(of.actions) > MOST_ACTIONS:
+        told = f"{MOST_ACTIONS} of its {len(of.actions)} actions"
+        notes.append(f"This tells {told}, and --detail full tells all.")
+    return notes
+
+
+def _thesis_story(words: Wording, detail: str) -> Story:
+    of = words.of
+    bare = Wording(of.model_copy(update={"words": {}}))  # the thesis names variables
+    total = "" if of.total_reward is None else f", return {of.total_reward:.1f}"
+    length = counted(len(of.trajectory.actions), "step")
+    title = f"{of.agent} in {whereabouts(of)}: {of.outcome} after {length}{total}"
+    opening = (rescue_sentences(of.diagnosis, of.words) if of.diagnosis else []) + _omissions(of)
+    notes = [_last_state(words), *(_legend(words, detail == "full") if detail != "brief" else [])]
+    return Story(title, opening, [], notes, [_frame(bare, frame, detail) for frame in of.frames])
+
+
+def _frame(words: Wording, frame: Frame, detail: str) -> Scene:
+    of, full = words.of, detail == "full"
+    names = [] if detail == "brief" else of.states
+    if len(names) > _MOST_STATES and not full:
+        names = [name for name in names if any(name in found for found in frame.causes.values())]
+    sentences = []
+    for action in of.actions:
+        if of.method == "thesis":
+            sentences += frames.thesis_action(words, frame, action, detail)
+        else:
+            sentences += frames.action_details(words, frame, action, full)
+    state = f"from {frames.state_line(words, frame.start, names)}" if names else ""
+    return Scene(frame.start, frame.stop, sentences + frames.frame_notes(words, frame, full), state)
+
+
+def _last_state(words: Wording) -> str:
+    of, last = words.of, words.of.boundaries[-1]
+    how = f"{of.outcome}, with " if last == len(of.trajectory.actions) else ""
+    if how and not of.final_state:
+        return f"Step {last}: {of.outcome}."
+    return f"Step {last}: {how}{frames.state_line(words, last, of.states)}."
+
+
+def _omissions(of: Explanation) -> list[str]:
+    return [*map(str, dict.fromkeys(of.omitted + (of.diagnosis.omitted if of.diagnosis else [])))]
+
+
+def _legend(words: Wording, full: bool) -> list[str]:
+    of = words.of
+    usual = [f"{name} = {of.describe(name, of.expected[name])}" for name in of.expected]
+    lines = [f"Expected values, over the background: {', '.join(usual)}."]
+    plain = {variable.name: words.name(variable.name) for variable in of.variables}
+    known = [f"{n} is {m}" for n, m in plain.items() if m not in (n, n.replace("_", " "))]
+    if full and known:
+        lines.append(f"In the files, {listed(known)}.")
+    if not of.exact:
+        lines.append("The search was not exhaustive: a better graph may exist.")
+    if any(edge.weak for f in of.frames for edge in f.edges if full or edge.kind == "cause"):
+        lines.append("An edge marked weak adds little, or another background might drop it.")
+    return lines
+
+
+def _text(of: Explanation, told: Story) -> str:
+    parts = []
+    for n, scene in enumerate(told.parts, 1):
+        texts = [f"{n}. {scene.title}.", *(sentence.text for sentence in scene.sentences)]
+        if len(of.actions) <= 2:
+            parts.append(fold(" ".join(texts), hanging=3))
+        else:  # a paragraph on many actions is hard to read
+            parts += [texts[0], *(fold(text, 3, 2) for text in texts[1:])]
+    blocks = [[fold(told.title), *map(fold, told.opening)], parts]
+    for scene in told.frames:
+        heading = fold(": ".join(filter(None, (scene.title, scene.state))))
+        blocks.append(
+            [heading, *(fold(s.text, 4 if s.kind == "detail" else 2) for s in scene.sentences)]
+        )
+    notes = [*map(fold, told.notes)]
+    blocks += [notes[:1], notes[1:]] if told.frames else [notes]
     return "\n\n".join("\n".join(block) for block in blocks if block)
-
-
-def _act(act: Act) -> list[str]:
-    line = " ".join(filter(None, (act.doing, act.because, act.worth)))
-    return [fold(line, 2), *(fold(detail, 4) for detail in act.details)]

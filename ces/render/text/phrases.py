@@ -30,11 +30,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def signed(change: float) -> str:
-    """A change in return, in whole units or two figures: the swaps give no more."""
-    return f"{change:+,.0f}" if abs(change) >= 10 else f"{change:+.2g}"
-
-
 def between(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 

@@ -17,6 +17,8 @@ def number(value: float | None, sign: str = "") -> str:
     if value is None or math.isnan(value):
         return "-"
     size = abs(value)
+    if 0 < size < 0.00095:
+        return f"{value:{sign}.1e}"
     decimals = 0 if size >= 100 else 1 if size >= 10 else 2 if size >= 0.095 or not size else 3
     return f"{round(value, decimals) + 0.0:{sign},.{decimals}f}"
 

@@ -2,7 +2,7 @@
 const { values, cards } = JSON.parse(one("#told").textContent);
 
 document.addEventListener("step", ({ detail: step }) => {
-  all("#values dd").forEach((cell, i) => (cell.textContent = values[step][i] ?? "–"));
+  for (const cell of all("[data-value]")) cell.textContent = values[step][cell.dataset.value] ?? "–";
   const acting = Math.min(step, steps - 1);
   for (const scene of all("[data-from]")) {
     const { from, to } = scene.dataset;
@@ -34,6 +34,7 @@ for (const view of all(".view")) {
     view.style.setProperty("--lit", button.style.getPropertyValue("--colour"));
     const { title, lines } = cards[button.dataset.card];
     card.replaceChildren(written("h3", title), ...lines.map((line) => written("p", line)));
+    card.scrollTop = 0;
   };
 
   const centre = () => (scroller.scrollLeft = buttons[last].offsetLeft - scroller.clientWidth / 2);
@@ -41,7 +42,15 @@ for (const view of all(".view")) {
   /** Bring the chosen action clear of its card, which keeps to the foot of the screen. */
   const reveal = () => {
     view.classList.add("used");
-    buttons[last].style.scrollMargin = `16px 60px ${card.offsetHeight + 16}px`;
+    // The margins reach to its causes, which lie half a frame to the left, as far as they fit.
+    const left = Math.min(view.dataset.column / 2, scroller.clientWidth - buttons[last].offsetWidth - 8);
+    const room = innerHeight - card.offsetHeight - 56;
+    const { top, bottom } = buttons[last].getBoundingClientRect();
+    const causes = all(".node.lit:not(.reached)", view).map((node) => node.getBoundingClientRect());
+    const reach = (gaps) => 16 + Math.min(Math.max(0, ...gaps), room);
+    const above = reach(causes.map((box) => top - box.top));
+    const below = reach(causes.map((box) => box.bottom - bottom)) + card.offsetHeight;
+    buttons[last].style.scrollMargin = `${above}px 8px ${below}px ${left}px`;
     buttons[last].scrollIntoView({ block: "nearest", inline: "nearest" });
     buttons[last].focus({ preventScroll: true });
   };

@@ -1,0 +1,245 @@
+"""What is said of an episode, as typed claims that can be checked before they are worded.
+
+A claim about steps `start` to `stop` covers the actions from `start` to `stop` − 1, and the states
+from `start` to `stop`. A claim about a deed covers the states that the agent saw when it did it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ces.core.records.explanation import Explanation, ReturnEffect
+from ces.core.records.parts import Deed, Part, Reason
+from ces.frames.cycles import runs, upswings
+from ces.frames.parts import steps_of
+
+BACKTRACK = 0.1
+"""A value rises if it never drops from an earlier peak by more than this share of its rise."""
+NEARLY_ALL = 0.9
+"""The share of a deed's steps at which a state must be as it is said to be."""
+SLIGHT, NEAR = 0.25, 0.5
+"""In standard deviations: the least that is high or low, and the most that is near a middle."""
+CORRELATION = 0.25
+"""The least between a state and an action that is said to follow it."""
+_MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
+_NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
+
+Shape = Literal["holds", "stays", "swings", "rises", "falls", "goes", "turns"]
+Standing = Literal["category", "side", "near", "unusual", "contrast", "within", "varied"]
+
+
+@dataclass(frozen=True)
+class Course:
+    """A variable's ends and extremes. "goes" claims only the ends, and "turns" passes ±π."""
+
+    name: str
+    start: int
+    stop: int
+    shape: Shape
+    first: float
+    last: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A categorical state takes the value `last` at `start`, and keeps it until `stop`."""
+
+    name: str
+    start: int
+    stop: int
+    last: float
+
+
+@dataclass(frozen=True)
+class Circumstance:
+    """How the state of a reason stood at the steps of its deed."""
+
+    reason: Reason
+    standing: Standing
+    """At nearly all of them it has the category `low`, is on the reason's side of its middle, is
+    near that middle, or is on the reason's side of its usual value. Failing those, its median is on
+    that side of the reason's `instead`, or only its range is claimed. A varied category has no
+    claim."""
+    low: float
+    median: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Response:
+    """Over the steps of a change, the action goes up (or down) as the state goes up (or down)."""
+
+    state: str
+    state_up: bool
+    action_up: bool
+    crosses: bool | None
+    """Whether the state comes and goes on that side of its middle, or else stays there. None where
+    the env's words for the two sides don't apply."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How the episode goes when one frame of one action is taken from other episodes."""
+
+    action: str
+    start: int
+    stop: int
+    effect: ReturnEffect
+    by_outcome: bool
+    example: bool = False
+    """Whether other frames of the part matter too."""
+    leads: bool = False
+    """Whether its 95% interval lies above that of every frame of every other part."""
+
+    @property
+    def size(self) -> tuple[float, float, float]:
+        """The size of the difference, and its 95% interval, which for a rate is Wilson's."""
+        if not self.by_outcome:
+            change, reach = abs(self.effect.change), (self.effect.high - self.effect.low) / 2
+            return change, change - reach, change + reach
+        count, n, z = sum(self.effect.other_outcomes.values()), self.effect.swaps, 1.96
+        centre, reach = count + z**2 / 2, z * np.sqrt(count * (n - count) / n + z**2 / 4)
+        return count / n, (centre - reach) / (n + z**2), (centre + reach) / (n + z**2)
+
+
+def course(of: Explanation, name: str, start: int, stop: int) -> Course:
+    values = of.series(name, start, stop)
+    ends = values[0], values[-1], values.min(), values.max()
+    return Course(name, start, stop, _shape(of, name, values), *map(float, ends))
+
+
+def _shape(of: Explanation, name: str, values: np.ndarray) -> Shape:
+    say, net = of.describe, values[-1] - values[0]
+    if say(name, values.min()) == say(name, values.max()):
+        return "holds"
+    if of.is_category(name):
+        return "goes"
+    if of.variable(name).kind == "angle" and np.abs(np.diff(values)).max() > np.pi:
+        return "turns"
+    reach, spread = np.ptp(values), of.spread[name]
+    if abs(net) > max(reach / 2, SLIGHT * spread) and say(name, values[0]) != say(name, values[-1]):
+        upward = values * np.sign(net)
+        if (np.maximum.accumulate(upward) - upward).max() <= BACKTRACK * abs(net):
+            return "rises" if net > 0 else "falls"
+        if np.abs(np.diff(values)).sum() < 3 * abs(net):
+            return "goes"
+    return "swings" if reach > spread and len(upswings(values)) >= 2 else "stays"
+
+
+def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Circumstance:
+    """The plainest description that is true of the reason's state, and agrees with its side."""
+    name, words = reason.state, of.words_of(reason.state)
+    steps = np.arange(*reason.seen) if reason.seen else steps_of(of, part, deed)
+    values, spread = of.series(name)[steps], of.spread[name]
+    low, median, high = np.quantile(values, [0, 0.5, 1]).tolist()
+    if of.is_category(name):
+        common = float(of.variable(name).mean(values))
+        held = np.mean(values == common) >= NEARLY_ALL
+        return Circumstance(reason, "category" if held else "varied", common, common, common)
+
+    sign = {True: 1, False: -1, None: 0}[reason.higher]
+    offset = values - (np.nan if words.middle is None else words.middle)
+    unusual = sign * of.variable(name).difference(values, of.expected[name])
+    # To be a little to one side is no reason for keeping still.
+    idle = deed.kind == "level" or (of.words_of(deed.action).cuts and is_idle(of, deed))
+    least = SLIGHT * spread if idle else 0
+    standings: dict[Standing, np.ndarray | bool] = {
+        "side": (sign * offset > least) & bool(words.low),
+        "near": np.abs(offset) < NEAR * spread if idle or not sign else False,
+        "unusual": unusual > SLIGHT * spread,
+        "contrast": sign * (median - (reason.instead or 0)) > 0.1 * spread,
+        "within": True,
+    }
+    standing = next(key for key, holds in standings.items() if np.mean(holds) >= NEARLY_ALL)
+    return Circumstance(reason, standing, low, median, high)
+
+
+def is_idle(of: Explanation, deed: Deed) -> bool:
+    """Whether the deed keeps a numeric action in the named range that holds 0, such as "off"."""
+    return bool(deed.choice == of.words_of(deed.action).codes(0))
+
+
+def response(of: Explanation, part: Part, deed: Deed) -> Response | None:
+    """The way in which a change follows its first reason, if the recorded steps show that too."""
+    if not deed.reasons or (higher := deed.reasons[0].higher) is None:
+        return None
+    state, steps = deed.reasons[0].state, steps_of(of, part, deed)
+    seen, taken = of.series(state)[steps], of.series(deed.action)[steps]
+    if not np.ptp(seen) or np.corrcoef(seen, taken)[0, 1] * (1 if higher else -1) < CORRELATION:
+        return None
+    middle, rest = of.words_of(state).middle, of.words_of(deed.action).middle
+    for action_up in (True, False):
+        state_up = action_up == higher
+        # Words for a side are true only if that side is reached, and by both at once.
+        acts = np.ones(len(steps), bool) if rest is None else (taken > rest) == action_up
+        there = np.ones(len(steps), bool) if middle is None else (seen > middle) == state_up
+        if np.mean(acts & there) > 0.3:
+            crosses = middle is None or there.mean() < NEARLY_ALL
+            return Response(state, state_up, action_up, bool(crosses))
+    return Response(state, higher, True, None)
+
+
+def watched_states(of: Explanation) -> list[str]:
+    """Those that the env's words say to follow, or else the two that the actions moved most."""
+    if named := [name for name in of.states if of.words_of(name).watch]:
+        return named
+    moved = dict.fromkeys(of.states, 0.0)
+    for frame in of.frames:
+        # Without effects, as from a log, the causes are the states that are known to matter.
+        for edge in frame.edges:
+            moved[edge.source] = moved.get(edge.source, 0) + 1e-3 * (edge.kind == "cause")
+        for effect in frame.effects:
+            moved[effect.state] += abs(effect.size or 0)
+    varying = [name for name in of.states if np.ptp(of.series(name))]
+    ranked = sorted(varying, key=lambda name: -moved[name])
+    return [name for name in ranked[:2] if moved[name] > moved[ranked[0]] / 4] or ranked[:1]
+
+
+def results(of: Explanation, part: Part) -> list[Course | Arrival]:
+    """How the watched states went, and up to two categories that changed for good."""
+    watched, arrivals = watched_states(of), []
+    for name in filter(of.is_category, of.states):
+        values = of.series(name, part.start, part.stop)
+        stretches = runs(values)
+        if values[0] != values[-1] and len(stretches) <= _MOST_CHANGES + 1 and name not in watched:
+            arrivals.append(Arrival(name, part.start + stretches[-1][0], part.stop, values[-1]))
+    return [*(course(of, name, part.start, part.stop) for name in watched), *arrivals[:2]]
+
+
+def comparisons(of: Explanation, parts: list[Part]) -> dict[int, Comparison]:
+    """A part's index -> its weightiest comparison, for the parts that have a notable one.
+
+    They are in outcomes if any is. A failure gets only those that would have helped, and none
+    where its rescue tells that already.
+    """
+    if of.success is False and of.diagnosis and of.diagnosis.rescue:
+        return {}
+    every = [
+        (index, Comparison(action, frame.start, frame.stop, conduct.return_effect, True))
+        for index, part in enumerate(parts)
+        for frame in of.frames_in(part.start, part.stop)
+        for action, conduct in frame.conduct.items()
+        if conduct.return_effect
+    ]
+    if not any(_is_notable(of, found) for _, found in every):
+        every = [(index, replace(found, by_outcome=False)) for index, found in every]
+    chosen = {}
+    for index in range(len(parts)):
+        if own := [found for i, found in every if i == index and _is_notable(of, found)]:
+            best = max(own, key=lambda found: (found.size, abs(found.effect.change)))
+            rivals = [found.size[2] for i, found in every if i != index]
+            example = len({found.start for found in own}) > 1
+            leads = bool(rivals and best.size[1] > max(rivals))
+            chosen[index] = replace(best, example=example, leads=leads)
+    return chosen
+
+
+def _is_notable(of: Explanation, found: Comparison) -> bool:
+    if found.by_outcome:
+        return found.size[0] >= _NOTABLE_RATE
+    least = _NOTABLE_RETURN * sum(map(abs, of.trajectory.rewards))
+    fitting = of.success is not False or found.effect.change < 0
+    return found.effect.is_clear and abs(found.effect.change) > least and fitting

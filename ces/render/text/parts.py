@@ -1,0 +1,185 @@
+"""One part of the narrative: what the agent did, why it did that, and what came of it."""
+
+import math
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ces.core.records.parts import MOST, SOME, Deed, Part
+from ces.frames.cycles import runs
+from ces.frames.parts import steps_of
+from ces.render import claims
+from ces.render.claims import Comparison
+from ces.render.text.phrases import between, counted, listed, steps
+from ces.render.text.wording import Wording, conjugated, is_verb, quoted
+
+_MOST_MOVES = 12
+
+
+class Sentence(NamedTuple):
+    text: str
+    kind: Literal["deed", "result", "comparison", "detail", "note", "caution"] = "deed"
+    action: str | None = None
+    weight: float = math.inf
+    """Where room is short the lightest sentences go, and those of infinite weight never."""
+
+
+def tell_part(words: Wording, part: Part, why: bool) -> list[Sentence]:
+    """What it did, with the reasons if `why`, and what came of it."""
+    of, told = words.of, []
+    if part.beats:
+        lengths = np.diff(part.beats)
+        each = between(str(lengths.min()), str(lengths.max()))
+        told.append(
+            Sentence(f"It repeats one movement {len(lengths)} times, in {each} steps each.")
+        )
+    for deed in part.deeds:
+        minor = any(sentence.action == deed.action for sentence in told)
+        weight = len(steps_of(of, part, deed)) if minor else math.inf
+        if text := _deed(words, part, deed, why):
+            told.append(Sentence(f"It {text}.", "deed", deed.action, weight))
+    # A state whose course was given as a reason is not told twice.
+    said = " ".join(sentence.text for sentence in told)
+    results = [
+        result
+        for result in claims.results(of, part)
+        if not isinstance(result, claims.Course) or words.course(result) not in said
+    ]
+    return told + ([Sentence(words.results(results), "result")] if results else [])
+
+
+def tell_comparison(words: Wording, part: Part, claim: Comparison) -> str:
+    cost = words.of.success is False or (claim.effect.change < 0 and not claim.by_outcome)
+    verdict = ("This cost it" if cost else "This mattered") + " most" * claim.leads
+    example = "for example, " * (claim.example and not claim.leads)
+    here = (claim.start, claim.stop) == (part.start, part.stop)
+    return f"{verdict}: {example}{words.comparison(claim, here)}."
+
+
+def _deed(words: Wording, part: Part, deed: Deed, why: bool) -> str:
+    """What follows "It", or nothing if there is nothing to tell."""
+    if deed.kind == "change" and deed.choice is not None:
+        # The sentence before has told the choice, and this one tells only how hard.
+        found = why and claims.response(words.of, part, deed)
+        strong = deed.reasons and deed.reasons[0].share >= MOST
+        return conjugated(_response(words, deed, found)) if found and strong else ""
+    taken = claims.course(words.of, deed.action, part.start, part.stop)
+    if deed.kind == "change":
+        return _change(words, taken) + (_in_response(words, part, deed, taken) if why else "")
+    if deed.kind == "route":
+        did = _route(words, part, deed.action)
+    elif deed.choice is None:
+        did = _level(words, taken)
+    else:
+        did = words.choice(deed.action, deed.choice)
+        did += _how_often(part, steps_of(words.of, part, deed))
+    because = _because(words, part, deed) if why else ""
+    return did + "," * bool(because and deed.kind == "route") + because
+
+
+def _how_often(part: Part, done: np.ndarray) -> str:
+    if len(done) == part.stop - part.start:
+        return ""
+    if len(done) == 1:
+        return f" at step {done[0]}"
+    if len(done) >= 0.95 * (part.stop - part.start):
+        return " nearly throughout"
+    if np.ptp(done) < len(done):
+        return f" for {len(done)} steps from step {done[0]}"
+    return f" in {len(done)} of these steps"
+
+
+def _level(words: Wording, taken: claims.Course) -> str:
+    action, own = taken.name, words.of.words_of(taken.name)
+    span = words.span(action, taken.low, taken.high)
+    least = claims.SLIGHT * words.of.spread[action]
+    if (
+        own.low
+        and own.middle is not None
+        and max(taken.low - own.middle, own.middle - taken.high) > least
+    ):
+        verb = own.high if taken.low > own.middle else own.low
+        return f"{words.doing(action, verb)} ({span})"
+    return f"keeps {words.the(action)} {span}"
+
+
+def _route(words: Wording, part: Part, action: str) -> str:
+    choices = words.of.choices(action, part.start, part.stop)
+    moves = [(words.label(action, choices[start]), stop - start) for start, stop in runs(choices)]
+    verbs = bool(words.of.words_of(action).labels) and all(is_verb(label) for label, _ in moves)
+    told, before = [], ""
+    for label, count in moves[:_MOST_MOVES]:
+        verb, _, rest = label.partition(" ")
+        did = (rest if verb == before and rest else conjugated(label)) if verbs else quoted(label)
+        told.append(did + {1: "", 2: " twice"}.get(count, f" {count} times"))
+        before = verb
+    if later := sum(count for _, count in moves[_MOST_MOVES:]):
+        told.append(f"{'makes ' * verbs}{counted(later, 'more move')}")
+    return f"{'' if verbs else f'sets {words.the(action)} to '}{listed(told)}"
+
+
+def _because(words: Wording, part: Part, deed: Deed) -> str:
+    if not deed.reasons or deed.reasons[-1].share < SOME:
+        return _no_reason(words, part, deed)
+    found = [claims.circumstance(words.of, part, deed, reason) for reason in deed.reasons]
+    first, *others = clauses = [words.circumstance(claim) for claim in found]
+    degree = "" if deed.reasons[-1].share >= MOST else " partly"
+    if seen := deed.reasons[0].seen:
+        when = f"at step {seen[0]}" if seen[1] == seen[0] + 1 else f"in {steps(*seen)}"
+        return f" because of what it saw {when}: {first or words.the(deed.reasons[0].state)}"
+    if not all(clauses):
+        return f"{degree} in response to {listed([words.the(r.state) for r in deed.reasons])}"
+    if first.startswith("it is "):
+        others = [clause.removeprefix("it is ") for clause in others]
+    return f"{degree} because {listed([first, *others])}"
+
+
+def _no_reason(words: Wording, part: Part, deed: Deed) -> str:
+    if deed.reasons:
+        return " (no one state accounts for that)"
+    if deed.reasons is not None:
+        return " (it was never seen to do anything else)"
+    # None was examined, as in an older file, but the frames still list their causes.
+    frames = words.of.frames_in(part.start, part.stop)
+    found = Counter(edge.source for frame in frames for edge in frame.causes_of(deed.action))
+    names = [words.the(name) for name, count in found.most_common(3) if 2 * count > len(frames)]
+    return f" in response to {listed(names)}" if names else ""
+
+
+def _change(words: Wording, taken: claims.Course) -> str:
+    action = taken.name
+    if taken.shape not in ("rises", "falls"):
+        return f"varies {words.the(action)} {words.span(action, taken.low, taken.high)}"
+    first, last = words.value(action, taken.first), words.value(action, taken.last)
+    verb = "raises" if taken.shape == "rises" else "lowers"
+    return f"{verb} {words.the(action)} from {first} to {last}"
+
+
+def _in_response(words: Wording, part: Part, deed: Deed, taken: claims.Course) -> str:
+    """Why a numeric action rose and fell."""
+    if not deed.reasons or deed.reasons[-1].share < SOME or deed.reasons[0].seen:
+        return _because(words, part, deed)
+    found, strong = claims.response(words.of, part, deed), deed.reasons[0].share >= MOST
+    moved = claims.course(words.of, deed.reasons[0].state, part.start, part.stop)
+    if found and {taken.shape, moved.shape} <= {"rises", "falls"}:
+        course = words.course(moved, words.the(moved.name))
+        return f"{'' if strong else ' partly'} because {course}"
+    degree = "" if deed.reasons[-1].share >= MOST else " partly"
+    told = f"{degree} in response to {listed([words.the(r.state) for r in deed.reasons])}"
+    if found is None:
+        return told
+    response = _response(words, deed, found)
+    return f"{told}: it {conjugated(response) if strong else f'tends to {response}'}"
+
+
+def _response(words: Wording, deed: Deed, claim: claims.Response) -> str:
+    """Such as "fire harder the more it is falling"."""
+    own, state = words.of.words_of(deed.action), claim.state
+    verb = f"{'raise' if claim.action_up else 'lower'} {words.the(deed.action)}"
+    if claim.crosses is None:
+        return f"{verb} when {words.the(state)} is {'higher' if claim.state_up else 'lower'}"
+    verb = (own.high if claim.action_up else own.low) or verb
+    verb += " harder" * (verb in own.labels)
+    link = "when" if claim.crosses or not words.of.words_of(state).low else "the more"
+    return f"{verb} {link} {words.side(state, claim.state_up)}"

@@ -1,0 +1,175 @@
+"""The words for variables and claims: the env's own, or else bare names. Nothing here measures."""
+
+import re
+from collections import Counter
+
+from ces.core.records.explanation import Explanation
+from ces.render.claims import Arrival, Circumstance, Comparison, Course
+from ces.render.text.phrases import between, counted, listed, out_of, steps
+from ces.render.text.tables import number
+
+_COURSES = {
+    "holds": "holds at {first}",
+    "stays": "stays between {low} and {high}",
+    "swings": "swings between {low} and {high}",
+    "rises": "rises from {first} to {last}",
+    "falls": "falls from {first} to {last}",
+    "goes": "goes from {first} to {last}",
+    "turns": "goes round from {first} to {last}",
+}
+_NO_VERBS = {"left", "right", "up", "down", "on", "off", "low", "high", "no", "none", "noop"}
+_GERUND = re.compile(r"(?<!\bthe )(?<!\ba )\b\w*[aeiouy]\w*ing\b")
+
+
+class Wording:
+    def __init__(self, explanation: Explanation) -> None:
+        self.of = explanation
+
+    def name(self, name: str) -> str:
+        return self.of.words_of(name).name or name
+
+    def the(self, name: str) -> str:
+        """Its name in a sentence: "the main engine", but "s0"."""
+        plain = self.of.words_of(name).name
+        return (
+            f"the {plain}"
+            if plain and not re.match(r"the |its |\w*[A-Z]", plain)
+            else plain or name
+        )
+
+    def value(self, name: str, value: float) -> str:
+        labels = self.of.is_category(name) and self.of.words_of(name).labels
+        return labels[round(value)] if labels else self.of.describe(name, value)
+
+    def label(self, action: str, choice: int) -> str:
+        return (self.of.words_of(action).labels or self.of.variable(action).labels)[choice]
+
+    def span(self, name: str, low: float, high: float) -> str:
+        first, last = self.value(name, low), self.value(name, high)
+        return f"at {first}" if first == last else f"between {first} and {last}"
+
+    def opening(self, text: str) -> str:
+        """With a capital, unless it opens with a variable's own name, whose case matters."""
+        bare = (v.name for v in self.of.variables if not self.of.words_of(v.name).name)
+        if any(text.startswith((f"{name} ", f"{name}:", f"{name},")) for name in bare):
+            return text
+        return text[:1].upper() + text[1:]
+
+    def sentence(self, text: str) -> str:
+        return f"{self.opening(text)}." if text else ""
+
+    def doing(self, action: str, verb: str) -> str:
+        """Such as "pushes left", or among several actions, "uses the hip to push left"."""
+        if self.of.actions[1:]:
+            return f"uses {self.the(action)} to {verb}"
+        return conjugated(verb)
+
+    def choice(self, action: str, choice: int) -> str:
+        """What follows "it" for one category or range: "pushes left", "keeps the engine on"."""
+        words, label = self.of.words_of(action), self.label(action, choice)
+        verbs = {phrase.split()[0] for phrase in (words.low, words.high) if phrase}
+        if label.split()[0] in verbs or (words.labels and not words.cuts and is_verb(label)):
+            return self.doing(action, label)
+        if label in ("on", "off"):
+            return f"keeps {self.the(action)} {label}"
+        return f"sets {self.the(action)} to {quoted(label)}"
+
+    def side(self, state: str, high: bool) -> str:
+        """A clause from the env's words: "moving left" gives "it is moving left"."""
+        words = self.of.words_of(state)
+        phrase = words.high if high else words.low
+        if verb := re.search(r"\bbeing ", phrase) or _GERUND.search(phrase):
+            rest = phrase[verb.start() :].removeprefix("being ")
+            return f"{phrase[: verb.start()] or 'it '}is {rest}"
+        if not phrase or phrase.startswith(("a ", "an ", "the ")) or self.name(state) in phrase:
+            return f"{self.the(state)} is {'higher' if high else 'lower'}"
+        return f"{self.the(state)} is {phrase}"
+
+    def circumstance(self, claim: Circumstance) -> str:
+        """A clause, or nothing where the state stood in no one way."""
+        state, higher = claim.reason.state, bool(claim.reason.higher)
+        subject = self.the(state)
+        level = "high" if higher else "low"
+        match claim.standing:
+            case "category":
+                return f"{subject} is {self.value(state, claim.low)}"
+            case "side":
+                return self.side(state, higher)
+            case "near":
+                return f"{subject} is near {self.of.words_of(state).middle:g}"
+            case "unusual":
+                ends = between(self.value(state, claim.low), self.value(state, claim.high))
+                usual = self.value(state, self.of.expected[state])
+                return f"{subject} is {level} ({ends}; usually {usual})"
+            case "contrast":
+                own, other = (
+                    self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
+                )
+                return f"{subject} is {level} (about {own}, against {other} when it acts otherwise)"
+            case "within":
+                return f"{subject} stays {self.span(state, claim.low, claim.high)}"
+        return ""
+
+    def course(self, claim: Course, subject: str | None = None) -> str:
+        subject, keys = subject or self.name(claim.name), ("first", "last", "low", "high")
+        values = {key: self.value(claim.name, getattr(claim, key)) for key in keys}
+        if not self.of.is_category(claim.name):
+            return f"{subject} {_COURSES[claim.shape].format(**values)}"
+        if claim.shape == "holds":
+            return f"{subject} is {values['last']}"
+        return f"{subject} is first {values['first']} and in the end {values['last']}"
+
+    def results(self, claims: list[Course | Arrival]) -> str:
+        """A sentence on how the states went, or where all are categories, on how they end."""
+        if all(self.of.is_category(claim.name) for claim in claims):
+            ends = [f"{self.the(c.name)} is {self.value(c.name, c.last)}" for c in claims]
+            return f"By step {claims[0].stop}, {listed(ends)}."
+        told = [
+            self.course(c, self.the(c.name))
+            if isinstance(c, Course)
+            else f"{self.the(c.name)} is {self.value(c.name, c.last)} from step {c.start}"
+            for c in claims
+        ]
+        return f"Meanwhile {listed(told)}."
+
+    def comparison(self, claim: Comparison, here: bool) -> str:
+        """The replays and how they went. `here` says that their steps need no telling."""
+        effect, total = claim.effect, self.of.total_reward or 0.0
+        what = f"use of {self.the(claim.action)}" if self.of.actions[1:] else "actions"
+        where = "here" if here else f"in {steps(claim.start, claim.stop)}"
+        premise = f"with other episodes' {what} {where}"
+        if claim.by_outcome:
+            *first, (last, count) = Counter(effect.other_outcomes).most_common()
+            counts = [f"{outcome} {counted(times, 'time')}" for outcome, times in first]
+            counts.append(f"{last} {out_of(count, effect.swaps)}")
+            return f"replayed {premise}, it {listed(counts)}"
+        if effect.until is None:
+            mean = points(total - effect.change)
+            return f"{premise}, its return averages {mean} instead of {points(total)}"
+        way, length = "less" if effect.change > 0 else "more", effect.until - claim.start
+        return (
+            f"{premise}, it earns {points(abs(effect.change))} {way} on average in the "
+            f"{counted(length, 'step')} from step {claim.start}"
+        )
+
+
+def points(total: float) -> str:
+    """A return. A whole one needs no decimals."""
+    return f"{total + 0.0:,.0f}" if total == round(total) else number(total)
+
+
+def is_verb(label: str) -> bool:
+    first = label.split()[0]
+    return first.isascii() and first.isalpha() and first.islower() and first not in _NO_VERBS
+
+
+def conjugated(verb: str) -> str:
+    """Such as "pushes left" from "push left"."""
+    first, space, rest = verb.partition(" ")
+    if re.search(r"[^aeiou]y$", first):
+        return f"{first[:-1]}ies{space}{rest}"
+    return f"{first}{'es' if re.search(r'(o|s|x|z|sh|ch)$', first) else 's'}{space}{rest}"
+
+
+def quoted(label: str) -> str:
+    return label if label.lstrip("-").isdigit() else f'"{label}"'
