@@ -117,16 +117,11 @@ def draw_case(family: str, seed: int) -> BugCase:
         agent, bug = planter.paid_to_fail()
     else:
         agent, bug = planter.agent, planter.harmful(kind, how, regional=rng.random() < 0.3)
-    harmless = planter.harmless(kind, bug)
+    harmless = planter.limit + planter.harmless(kind, bug)
     if not one_env and rng.random() < 0.25:
         harmless += Recipe(skipped_draws=int(rng.integers(1, 9)))
-    working = planter.working
-    if "time_limit" in task.bugs:  # the limits always differ, so that this alone tells nothing
-        limits = task.time_limit * rng.uniform(1, [1.5, 3])
-        harmless += Recipe(time_limit=int(limits[0]))
-        working += Recipe(time_limit=int(limits[1]))
     names = planter.names(kind, how, bug)
-    return BugCase(task, agent, kind, how, names, bug, harmless, working, not one_env)
+    return BugCase(task, agent, kind, how, names, bug, harmless, planter.working, not one_env)
 
 
 class _Planter:
@@ -134,7 +129,10 @@ class _Planter:
 
     def __init__(self, task: Task, agent: int, rng: np.random.Generator) -> None:
         self.task, self.rng, self.agent = task, rng, task.agents[agent]()
-        self.working, self.usual = Recipe(), _usual(task, agent)
+        self.usual, self.limit, self.working = _usual(task, agent), Recipe(), Recipe()
+        if "time_limit" in task.bugs:  # the limits always differ, so that this alone tells nothing
+            limits = task.time_limit * rng.uniform(1, [1.5, 3])
+            self.limit, self.working = (Recipe(time_limit=int(limit)) for limit in limits)
         env: Any = build(task, Recipe())
         self.observation_space, self.action_space = env.observation_space, env.action_space
 
@@ -150,7 +148,7 @@ class _Planter:
 
         def gains(agent: BatchFunction) -> bool:
             both = sampled(agent, self.rng), agent
-            better, worse = (play(self.task, Recipe(), a, CHECK_SEEDS).returns for a in both)
+            better, worse = (play(self.task, self.limit, a, CHECK_SEEDS).returns for a in both)
             return self._is_clear(better - worse)
 
         return _first(draw, gains)
@@ -275,7 +273,8 @@ class _Planter:
         """The return lost in each episode so far, after each stage."""
         returns = np.zeros(0)
         for seeds in _STAGES:
-            returns = np.append(returns, play(self.task, recipe, self.agent, seeds).returns)
+            played = play(self.task, self.limit + recipe, self.agent, seeds)
+            returns = np.append(returns, played.returns)
             yield self.usual.returns[: len(returns)] - returns
 
     def _is_harmful(self, recipe: Recipe) -> bool:

@@ -36,7 +36,7 @@ class Task:
     bugs: Mapping[str, int]
     """How many of every twenty seeds get each bug."""
     cases: int = 20
-    budget: int = 40_000
+    budget: int = 30_000
     special_agent: Callable[[int], BatchFunction] | None = None
     """Builds, from the case's seed, the agent that needs sampling or that relies on a leak."""
 
