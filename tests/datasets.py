@@ -1,6 +1,7 @@
 """Minari datasets, recorded for a test."""
 
 import warnings
+from copy import deepcopy
 
 import gymnasium as gym
 import numpy as np
@@ -15,11 +16,11 @@ def record_minari(env_id, policy, seeds):
     minari = pytest.importorskip("minari")
     env, buffers = gym.make(env_id), []
     for seed in seeds:
-        seen, steps = [env.reset(seed=seed)[0]], []
+        seen, steps = [deepcopy(env.reset(seed=seed)[0])], []
         while not steps or not any(steps[-1][2:]):
             action = policy(seen[-1])
             observation, *answer, _ = env.step(action)
-            seen.append(observation)
+            seen.append(deepcopy(observation))
             steps.append((action, *answer))
         names = "actions", "rewards", "terminations", "truncations"
         arrays = dict(zip(names, map(np.array, zip(*steps, strict=True)), strict=True))

@@ -25,7 +25,7 @@ from ces.render.text.audit_comparison import comparison_text
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT = 1
+FORMAT = 2
 Source = Audit | str | os.PathLike[str]
 _ONE = Audit, str, os.PathLike
 _FEW = 5  # episodes

@@ -35,7 +35,6 @@ _BEGINNINGS = {
     rb"\x80[\x02-\x05]": Kind(
         "a Python pickle, which CES doesn't run",
         "load it yourself, and pass a log's arrays to ces.read_log or a model to ces.explain",
-        ("an agent",),
     ),
     rb".{12}\t.{0,40}brain\.Event": Kind("a TensorBoard event file", _STEPS),
     rb'#\{"t_start"': Kind("a stable-baselines3 Monitor file", _STEPS, _LOGS[1:]),
@@ -63,7 +62,7 @@ _MEMBERS = {
         "a file of CES", "open it with ces.load, or pass it as --episode", ("a result", "an agent")
     ),
     r"ep_lengths\.npy": Kind("stable-baselines3's evaluations", _STEPS),
-    r".*\.npy": Kind("NumPy arrays", "read them with ces.read_log (--log)", (*_LOGS, "an agent")),
+    r".*\.npy": Kind("NumPy arrays", "read them with ces.read_log (--log)", _LOGS),
 }
 
 

@@ -1,6 +1,7 @@
 """An audit and the gate say no more than they tested, in any units."""
 
 import io
+import json
 import re
 from functools import partial
 
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 import ces
 from ces.api.audit_results import presented
-from tests.auditing.audits import QUICK, altered
+from tests.auditing.audits import FIXTURE, QUICK, altered
 from tests.toys import Tanks, valves
 
 UNITS = st.tuples(st.sampled_from([1e-9, 1e-3, 1.0, 1e6]), st.sampled_from([0.0, 1e3, -1e3]))
@@ -156,3 +157,9 @@ def test_a_dollar_in_a_name_is_text_in_every_plot():
     audit = presented(altered(name).model_copy(update={"states": [name, "b", "c"], "env": name}))
     for result in audit, ces.compare(audit, audit):
         result.plot().savefig(io.BytesIO(), dpi=30)
+
+
+def test_a_comparison_keeps_the_keys_of_its_format():
+    stored = json.loads(FIXTURE.with_name("comparison-2.json").read_text())
+    today = ces.compare(FIXTURE, FIXTURE).to_dict()
+    assert stored.keys() <= today.keys() and stored["changes"][0] == today["changes"][0]

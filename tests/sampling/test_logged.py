@@ -1,5 +1,7 @@
 """The way in for logs: their variables, their background, and the rise to an env."""
 
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from ces.core.errors import InputError, Notice
 from ces.core.variables import names_of
 from ces.sampling.logged import open_logged
 from tests.datasets import record_minari
+from tests.toys import deliver
 
 pytestmark = pytest.mark.filterwarnings("error::ces.core.errors.Notice")
 SETTINGS = ces.Settings(background=16)
@@ -207,3 +210,29 @@ def test_a_log_that_stops_before_its_env_has_no_known_ending(swing, limit):
         env_kwargs={"max_episode_steps": limit},
     )
     assert ("log stopped" in subject.adapter.outcome(episode)[0]) == (limit == 200)
+
+
+def test_dict_observations_need_no_env_and_a_datasets_time_limit_is_kept(monkeypatch, tmp_path):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    spec = gym.envs.registration.EnvSpec("Courier-v0", "tests.toys:Courier", max_episode_steps=20)
+    monkeypatch.setitem(gym.registry, spec.id, replace(spec, max_episode_steps=9))
+    dataset = record_minari(spec.id, lambda o: np.tanh(o["goal"] - o["place"][:1]), range(3))
+    gym.registry[spec.id] = spec
+    assert ces.read_log(dataset)[0].env_kwargs == {"max_episode_steps": 9}
+    del gym.registry[spec.id]
+    log = ces.read_log(dataset)
+    ces.save(log[0], tmp_path / "episode.npz")
+    episode = ces.load(tmp_path / "episode.npz")
+    opening = open_logged(deliver, episode=episode, others=log, settings=SETTINGS)
+    assert opening.omitted == [] and "place_1" in names_of(opening.episode.state_variables)
+
+
+def test_a_mapping_may_hold_dict_observations_and_say_what_succeeded():
+    rng = np.random.default_rng(0)
+    seen = {"place": rng.normal(size=(40, 2)), "goal": rng.normal(size=(40, 1))}
+    marks = {"episode": np.arange(40) // 20, "is_success": np.arange(40) == 19}
+    log = ces.read_log({"obs": seen, "actions": deliver(seen), **marks})
+    subject, episode, _, omitted, _ = open_logged(
+        deliver, episode=log[0], others=log, settings=SETTINGS
+    )
+    assert omitted == [] and subject.adapter.outcome(episode) == ("succeeded", True)

@@ -24,7 +24,7 @@ from ces.envs import Groups, Names, World, open_env
 from ces.envs.adapter import Adapter
 from ces.envs.custom import Observed
 from ces.envs.naming import arranged, rename
-from ces.envs.spaces import MAX_CATEGORIES, Batch
+from ces.envs.spaces import MAX_CATEGORIES, Batch, from_values, width
 
 _PROBES = 512
 
@@ -53,7 +53,9 @@ class EnvFreeAdapter(Adapter):
     def outcome(self, episode: Episode) -> tuple[str, bool | None]:
         """A log that merely stops may have ended in any way."""
         whole = episode.terminated and episode.final_state and np.isfinite(episode.total_reward)
-        return self._known.outcome(episode) if whole or not episode.logged else ("ended", None)
+        if whole or not episode.logged:
+            return self._known.outcome(episode)
+        return {True: "succeeded", False: "failed", None: "ended"}[episode.success], episode.success
 
 
 def adapter_without_env(
@@ -135,12 +137,14 @@ def _of_function(agent: Agent, log: Sequence[Episode]) -> tuple[Agent, Adapter]:
     exact = (d for d in (np.int64, np.float32) if np.array_equal(states.astype(d), states))
     with np.errstate(over="ignore", invalid="ignore"):
         dtype = next(exact, np.float64)
-    observations = spaces.Box(-np.inf, np.inf, states.shape[1:], dtype)
+    observations = _space_of(first.observation_shapes or states.shape[1:], dtype)
+    if width(observations) != states.shape[1]:  # states= chose only some parts of a Dict
+        observations = _space_of(states.shape[1:], dtype)
     # Shuffling each column by itself brings out answers that the agent gives only to mixed states.
     rng = generator("probes")
     probes = rng.choice(states, _PROBES).astype(dtype)
     try:
-        batch = np.vstack([probes, rng.permuted(probes, axis=0)])
+        batch = from_values(observations, np.vstack([probes, rng.permuted(probes, axis=0)]))
         answers = np.asarray(
             agent.act(batch, memory=None)[0] if agent.remembers else agent.act(batch)
         )
@@ -157,6 +161,12 @@ def _of_function(agent: Agent, log: Sequence[Episode]) -> tuple[Agent, Adapter]:
     adapter = _of_spaces(observations, spaces.MultiDiscrete([len(words)] * answers.shape[1]))
     adapter.actions = tuple(replace(variable, labels=words) for variable in adapter.actions)
     return replace(agent, act=partial(_in_codes, agent.act, words)), adapter
+
+
+def _space_of(shapes: Any, dtype: Any) -> Any:
+    if isinstance(shapes, dict):
+        return spaces.Dict([(key, _space_of(part, dtype)) for key, part in shapes.items()])
+    return spaces.Box(-np.inf, np.inf, tuple(shapes), dtype)
 
 
 def _action_space(answers: np.ndarray, log: Sequence[Episode]) -> Any:
