@@ -1,6 +1,7 @@
 """Trained agents as batch functions: raw observations in, actions in the env's units out."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,12 +9,20 @@ from typing import Any, Literal
 
 import gymnasium as gym
 
+from ces.agents.bare_network import BareNetwork
 from ces.agents.home import home_env
 from ces.agents.protocol import BatchFunction
 from ces.agents.released import load_released, manifest, read_exported
+from ces.agents.runtimes import (
+    OnnxRuntime,
+    TorchRuntime,
+    is_torch_module,
+    is_torchscript,
+    read_torchscript,
+)
 from ces.agents.sb3.live import read_model
 from ces.agents.sb3.runs import read_run
-from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, with_given
+from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, mention_unused, with_given
 from ces.agents.trained import MlpAgent, TrainedAgent
 from ces.agents.wrappers import fitted
 from ces.core.errors import InputError
@@ -29,14 +38,14 @@ def load_agent(
     trust_pickle: bool = False,
     statistics: str | os.PathLike[str] | Literal[False] | None = None,
     deterministic: bool = True,
-) -> TrainedAgent:
+) -> Any:
     """Load an agent that maps (batch, ...) raw observations to actions.
 
     Args:
-        source: A released name; the path of a stable-baselines3 zip, a Zoo run folder or an
-            exported agent; or a live stable-baselines3 model.
+        source: A released name; the path of a stable-baselines3 zip, a Zoo run folder, an
+            exported agent, or an ONNX or TorchScript file; or a live model or torch module.
         env: An id, a factory or an instance. An agent that does not fit it is refused.
-        trust_pickle: Lets the file's code run, if it holds a custom policy class.
+        trust_pickle: Lets the file's code run, if it is TorchScript or has a custom policy class.
         statistics: The file that ``VecNormalize.save`` wrote, or False if observations were not
             normalised. By default the statistics are looked for.
         deterministic: With False, actions are sampled, and an episode's seed fixes the draws.
@@ -50,9 +59,11 @@ def load_agent(
         agent = _open(os.fspath(source), trust_pickle, choice)
     elif _is_model(source):
         agent = read_model(source, choice)
+    elif is_torch_module(source):
+        agent = BareNetwork(type(source).__name__, TorchRuntime(source), choice, source)
     else:
         raise InputError(
-            f"load_agent takes a path, a released name or a stable-baselines3 model, and not a "
+            f"load_agent takes a path, a released name, a model or a torch module, and not a "
             f"{type(source).__name__}; a function can be passed to ces.explain as it is"
         )
     if not deterministic:
@@ -60,10 +71,12 @@ def load_agent(
     return agent if env is None else _bind(agent, env)
 
 
-def as_agent(thing: Any) -> BatchFunction:
-    """Load a name or path, read a live stable-baselines3 model, or take a callable."""
-    if isinstance(thing, str | os.PathLike) or _is_model(thing):
-        return load_agent(thing)
+def as_agent(thing: Any, env: gym.Env | None = None) -> BatchFunction:
+    """Load a name, a path, a model or a module, or take a callable. `env` fits a bare network."""
+    if isinstance(thing, str | os.PathLike) or _is_model(thing) or is_torch_module(thing):
+        thing = load_agent(thing)
+    if isinstance(thing, BareNetwork) and env is not None:
+        return thing.fitted(env)
     if not callable(thing):
         raise InputError(
             f"a {type(thing).__name__} is no agent; pass a path, a released name, a "
@@ -72,8 +85,8 @@ def as_agent(thing: Any) -> BatchFunction:
     return thing
 
 
-def _sampled(agent: TrainedAgent) -> TrainedAgent:
-    if (twin := agent.twin()) is None:
+def _sampled(agent: TrainedAgent | BareNetwork) -> TrainedAgent:
+    if isinstance(agent, BareNetwork) or (twin := agent.twin()) is None:
         raise InputError(
             f"{agent.name} can't sample its actions, since CES has no distribution of them. TD3, "
             "DDPG and ARS have none, and an exported agent or a custom policy doesn't give it"
@@ -85,12 +98,19 @@ def _is_model(thing: Any) -> bool:
     return hasattr(thing, "predict") and hasattr(thing, "observation_space")
 
 
-def _open(source: str, trust_pickle: bool, statistics: StatisticsFile) -> TrainedAgent:
+def _open(
+    source: str, trust_pickle: bool, statistics: StatisticsFile
+) -> TrainedAgent | BareNetwork:
     # Names come first: a results folder called lander-good must not hide the agent.
     if source in manifest():
         agent = load_released(source)
     elif (path := _locate(source)).suffix == ".npz":
         agent = read_exported(path)
+    elif (is_onnx := path.suffix.lower() == ".onnx") or is_torchscript(path):
+        if statistics is None:  # They may be a part of the network already.
+            mention_unused(path, None, None)
+        runtime = OnnxRuntime(path) if is_onnx else read_torchscript(path, trust_pickle)
+        return BareNetwork(path.stem, runtime, statistics)
     else:
         return read_run(path, trust_pickle, statistics)
     return agent if statistics is None else with_given(agent, statistics, TrainingClues())
@@ -110,15 +130,13 @@ def _locate(source: str) -> Path:
     return path
 
 
-def _bind(agent: TrainedAgent, env: Any) -> TrainedAgent:
-    """Check the agent against the env, and make an id its own."""
-    source, kwargs = home_env(agent, env, None)
-    if isinstance(source, gym.Env):
-        agent = fitted(agent, source)
-        agent.check(source)
-        return agent
+def _bind(agent: Any, env: Any) -> Any:
+    """Fit the agent to the env and check it there. An id becomes the agent's own."""
+    source, kwargs = home_env(agent if isinstance(agent, TrainedAgent) else None, env, None)
     name, instance, _, _ = instantiate(source, dict(kwargs or {}))
-    with instance:
+    with nullcontext() if instance is source else instance:
+        if not isinstance(agent := as_agent(agent, instance), TrainedAgent):
+            return agent
         agent = fitted(agent, instance)
         agent.check(instance)
     if not isinstance(source, str):

@@ -139,11 +139,17 @@ class Policy:
         try:
             answer = self.agent.act(observations, **options)
             answer, memory = answer if self.agent.remembers else (answer, ())
-            answer = np.asarray(answer, float)
         except Exception as error:
             raise InputError(
                 f"the agent raised {type(error).__name__}{place}, given a batch of observations "
                 f"of shape {_shape(observations)}: {error}"
+            ) from error
+        try:
+            answer = np.asarray(answer, float)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"the agent gave a {type(answer).__name__}{place}, which is no array of actions "
+                f"({error})"
             ) from error
         if answer.size != count * wanted or (count > 1 and len(answer) != count):
             raise InputError(

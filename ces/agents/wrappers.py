@@ -21,6 +21,7 @@ from ces.envs.spaces import Batch, to_batch, width
 from ces.envs.world import active_layers, layers_of, time_limit_of
 
 STACK, FLATTEN, TIME = "FrameStackObservation", "FlattenObservation", "TimeFeatureWrapper"
+GOAL_PARTS = ("observation", "desired_goal")
 
 
 class Stage(Protocol):
@@ -71,6 +72,16 @@ class TimeFeature:
         if isinstance(observations, Mapping):
             return {**observations, "observation": timed}, (steps + 1,)
         return timed, (steps + 1,)
+
+
+@dataclass(frozen=True)
+class JoinParts:
+    """Lays these parts of a Dict end to end. With none, it changes nothing."""
+
+    keys: tuple[str, ...] = ()
+
+    def __call__(self, observations: Batch, memory: tuple | None) -> tuple[Batch, tuple]:
+        return np.hstack([observations[k] for k in self.keys]) if self.keys else observations, ()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -159,6 +170,11 @@ def fitted(agent: TrainedAgent, env: gym.Env) -> TrainedAgent:
     present = {type(layer).__name__ for layer in layers_of(env)}
     missing, space = set(agent.wrappers) - present, env.observation_space
     count, rest = divmod(width(agent.observation_space), max(width(space), 1))
+    if isinstance(space, spaces.Dict) and set(space) == {*GOAL_PARTS, "achieved_goal"}:
+        joined = sum(width(space[key]) for key in GOAL_PARTS)
+        if agent.observation_space.shape == (joined,):
+            notify(f"{agent.name} is given the observation and the desired goal, as by the old HER")
+            return behind(agent, JoinParts(GOAL_PARTS), space)
     if TIME in missing:
         arguments = agent.wrapper_arguments.get(TIME, {})
         limit = time_limit_of(env) or arguments.get("max_steps", 1000)

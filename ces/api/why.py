@@ -19,7 +19,7 @@ from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
 from ces.explainers.influence.answer import answer
 from ces.explainers.influence.choices import Choices
-from ces.explainers.influence.contrast import contrast_plans, payoff, simulate
+from ces.explainers.influence.contrast import contrast_plans, payoff, reliance, simulate
 from ces.explainers.influence.equations import require_regressor
 from ces.explainers.influence.graph_file import graph_yaml
 from ces.explainers.influence.learning import TRANSITIONS, choices_for, is_stock, known_graph, learn
@@ -144,6 +144,7 @@ def why(
         }
         real = simulate(subject.adapter, access, episode, step, plans)
         facts = answer(model, episode.states[step], plans, int(horizon), real, heading)
+        facts["reliance"] = reliance(subject, episode, step, transitions)
     return Answer(facts | payoff(subject, episode, step, plans[1, 0]), model)
 
 

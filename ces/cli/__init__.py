@@ -1,6 +1,7 @@
 """The `ces` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import io
+import os
 import sys
 import traceback
 import warnings
@@ -36,6 +37,20 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
     print(f"{'note' if category is Notice else 'warning'}: {message}", file=sys.stderr)
 
 
+def _run() -> None:
+    """Run the command, and write out what it printed while a failure can still be reported."""
+    try:
+        app(prog_name="ces")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            # Python would try again at exit, print the error itself and change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):  # the reader wants no more, as `head` does
+                raise
+
+
 def main() -> None:
     """Exit with 0 when done, 1 on a regression, 2 on bad input and 3 on a failure of our own."""
     collect_seldom()
@@ -43,7 +58,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error already does
     try:
-        app(prog_name="ces")
+        _run()
     except Exception as error:
         if message := users_fault(error):
             print("error:", message, *getattr(error, "__notes__", ()), file=sys.stderr)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _PATH_REMEDIES = {
     errno.ENAMETOOLONG: "choose a shorter path",
-    errno.ENOSPC: "free some space, or name a place on another disk",
+    **dict.fromkeys(_FULL, "free some space, or name a place on another disk"),
     errno.EACCES: "change its permissions, or name another place",
 }
 # The modules that only some work imports, as pip knows them. For any other, such as a user's own
@@ -59,6 +60,8 @@ def users_fault(error: BaseException) -> str | None:
         return f"{error}; {remedy}" if remedy and "pip install" not in str(error) else str(error)
     if isinstance(error, OSError) and error.filename is not None:
         return f"cannot use {error.filename}: {path_fault(error)}"
+    if isinstance(error, OSError) and error.errno in _FULL:  # an open file, or standard output
+        return f"cannot write the output: {path_fault(error)}"
     return remedy and f"a package that this needs is missing; {remedy}"
 
 

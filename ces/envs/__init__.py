@@ -22,7 +22,7 @@ from ces.envs.naming import Names, arranged
 from ces.envs.probing import observes_as_known
 from ces.envs.spaces import space_variables
 from ces.envs.success import Success, require_success
-from ces.envs.world import World, class_path
+from ces.envs.world import World, class_path, given_kwargs
 
 __all__ = ["ADAPTERS", "EnvSource", "Groups", "Names", "Success", "World", "current_id", "open_env"]
 
@@ -73,7 +73,7 @@ def instantiate(
     if isinstance(env, gym.Env):
         if kwargs:
             raise InputError("env_kwargs can't reach an env that is already built; pass its id")
-        instance, make, kwargs = env, partial(copy.deepcopy, env), _given_kwargs(env)
+        instance, make, kwargs = env, partial(copy.deepcopy, env), given_kwargs(env.unwrapped.spec)
     else:
         if isinstance(env, str):
             current_id(env)  # for its notice
@@ -120,14 +120,6 @@ def _other(thing: object) -> str:
     if any(base.__module__.startswith("gym.") for base in type(thing).__mro__):
         return f"{text}. That is from the old gym package; port it, or wrap it with shimmy"
     return f"{text}; derive its class from that" if hasattr(thing, "step") else text
-
-
-def _given_kwargs(env: gym.Env) -> dict[str, Any]:
-    """The arguments that an instance was made with, beyond its id's own."""
-    if env.spec is None or env.spec.id not in gym.registry:
-        return {}
-    registered = gym.registry[env.spec.id].kwargs
-    return {k: v for k, v in env.spec.kwargs.items() if k not in registered and k != "render_mode"}
 
 
 def _is_stock(env: gym.Env, adapter: Adapter) -> bool:

@@ -83,7 +83,8 @@ def is_data(part: Any) -> bool:
 
 def copy_data(data: Any, spare: Any) -> Any:
     """MuJoCo's whole state, with the warm start and all that observations are derived from."""
-    if spare is None:
+    copy_into = getattr(sys.modules["mujoco"], "mj_copyData", None)  # older versions lack it
+    if spare is None or copy_into is None:
         return copy.copy(data)
-    sys.modules["mujoco"].mj_copyData(spare, data.model, data)  # 30 times faster than a new one
+    copy_into(spare, data.model, data)  # 30 times faster than a new one
     return spare

@@ -1,11 +1,14 @@
 """An environment together with its adapter."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from ces.core.budget import StepCounter
 from ces.core.errors import InputError
@@ -33,6 +36,18 @@ def layers_of(env: gym.Env) -> list[gym.Env]:
 def active_layers(env: gym.Env) -> list[gym.Env]:
     """`layers_of`, without the wrappers that only count, check or log."""
     return [layer for layer in layers_of(env) if class_path(type(layer)) not in _PASSIVE_WRAPPERS]
+
+
+def given_kwargs(spec: EnvSpec | None) -> dict[str, Any]:
+    """The arguments that ``gym.make`` was given, where they differ from the id's own."""
+    if spec is None or spec.id not in gym.registry:
+        return {}
+    usual = gym.registry[spec.id].kwargs
+    return {
+        key: value
+        for key, value in spec.kwargs.items()
+        if key != "render_mode" and not (key in usual and np.array_equal(value, usual[key]))
+    }
 
 
 def time_limit_of(env: gym.Env) -> int | None:
@@ -66,6 +81,18 @@ class World:
     def wrappers(self) -> list[str]:
         """The names of the wrappers that change something, outermost first."""
         return [type(layer).__name__ for layer in active_layers(self.env)[:-1]]
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """`kwargs`, and those that a factory or the user passed to ``gym.make`` themselves."""
+        given = given_kwargs(self.env.unwrapped.spec) | self.kwargs
+        return json.loads(json.dumps(given, default=lambda v: type(v).__name__), parse_constant=str)
+
+    @property
+    def reward_wrappers(self) -> list[str]:
+        """Those among them that are known to change the rewards, and so every return."""
+        kinds = gym.RewardWrapper | gym.wrappers.NormalizeReward
+        return [type(layer).__name__ for layer in layers_of(self.env) if isinstance(layer, kinds)]
 
     @property
     def time_limit(self) -> int | None:

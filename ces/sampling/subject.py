@@ -44,12 +44,17 @@ class Subject:
     @property
     def opened(self) -> Opened:
         world, trained = self.live_world, self.policy.agent.trained
+        success = self.adapter.success
         return Opened(
             agent=self.policy.name,
             env=world.id if world else None,
             wrappers=world.wrappers if world else [],
             time_limit=world.time_limit if world else None,
             statistics=trained.statistics if trained else None,
+            env_kwargs=world.arguments if world else {},
+            sampled=trained.sampled if trained and trained.twin() else None,
+            reward_wrappers=world.reward_wrappers if world else [],
+            success=success and getattr(success, "__name__", type(success).__name__).strip("<>"),
         )
 
     def announce(self, budget: int | None = None, *, times: int = 1) -> None:
@@ -106,7 +111,7 @@ def open_subject(
     """
     if episode is not None and not isinstance(episode, Episode):
         raise InputError("episode must come from ces.record or ces.load; for a number, use seed=")
-    opened = declare(as_agent(agent))
+    opened = declare(function := as_agent(agent))
     trained = opened.trained
     env, env_kwargs = home_env(trained, env, env_kwargs, episode)
     # Groups, set states and a name for each column refer to the stack as the env gives it.
@@ -127,5 +132,7 @@ def open_subject(
         trained = fitted(trained, world.env)
         trained.check(world.env)
         opened = declare(trained)
+    else:
+        opened = declare(as_agent(function, world.env))
     world = checked(world)
     return Subject(Policy(opened, world.adapter), world)

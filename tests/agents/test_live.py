@@ -5,9 +5,10 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium import wrappers
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import ces
 from ces.core.errors import InputError, Notice
@@ -51,7 +52,20 @@ def generous_lake():
     return env
 
 
+def light_walker():
+    env = gym.make("BipedalWalker-v3", max_episode_steps=25)
+    env.unwrapped.world.gravity = (0, -3)
+    return env
+
+
+def fussy_hopper():
+    return edited(gym.make("Hopper-v5", max_episode_steps=25), _healthy_z_range=(1.24, 2))
+
+
 OWN = {
+    "box2d gravity": light_walker,
+    "healthy range": fussy_hopper,
+    "class constant": lambda: edited(gym.make("Acrobot-v1", max_episode_steps=25), dt=0.01),
     "edited table": generous_lake,
     "peeking": peeking,
     "rescaled observations": lambda: wrappers.RescaleObservation(
@@ -75,9 +89,12 @@ def test_the_models_own_env_is_played(build, case):
     expected = play(model, OWN[case]())
     episode = ces.record(model)
     np.testing.assert_allclose(episode.rewards, expected, rtol=1e-3, atol=1e-3)
+    assert ces.load_agent(model).own_env or case in ("longer", "second limit")
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "LunarLander-v3", "Taxi-v4", "Hopper-v5"])
+@pytest.mark.parametrize(
+    "env_id", ["CartPole-v1", "LunarLander-v3", "Taxi-v4", "Hopper-v5", "BipedalWalker-v3"]
+)
 def test_a_used_stock_env_is_known_by_its_id(build, env_id):
     agent = ces.load_agent(build("A2C", env_id).learn(20))
     assert (agent.own_env, agent.env_id, agent.env_kwargs) == (None, env_id, {})
@@ -126,7 +143,10 @@ def test_an_env_that_cannot_be_copied_is_refused_by_its_wrapper(build):
 def test_an_env_in_another_process(build):
     envs = SubprocVecEnv([lambda: gym.make("Pendulum-v1", max_episode_steps=25)], "spawn")
     model = build("PPO", envs)
-    assert len(ces.record(model)) == 25
+    assert len(ces.record(model)) == 25 and ces.load_agent(model).own_env is None
+    envs.env_method("set_wrapper_attr", "m", 3.0)
+    expected = play(model, edited(pendulum(), m=3.0))
+    np.testing.assert_allclose(ces.record(model).rewards, expected, rtol=1e-3)
     envs.close()
     with pytest.raises(InputError, match=r"SubprocVecEnv is closed.*pass env="):
         ces.record(model)
@@ -143,3 +163,57 @@ def test_a_wrapper_in_another_process_is_named_and_its_worker_lives(build):
         ces.record(build("PPO", envs))
     assert envs.reset().shape == (1, 3)
     envs.close()
+
+
+SEEN = np.random.default_rng(0).normal(size=(50, 3)).astype(np.float32)
+
+
+def swap_activation(model):
+    model.policy.mlp_extractor.policy_net[1] = torch.nn.ReLU()
+
+
+def insert_layer(model):
+    model.policy.mlp_extractor.policy_net.append(torch.nn.LayerNorm(64))
+
+
+def hook(model):
+    model.policy.action_net.register_forward_hook(lambda layer, inputs, output: -output)
+
+
+def patch_predict(model):
+    predict = model.predict
+    model.predict = lambda seen, **options: (predict(seen, **options)[0] / 2, None)
+
+
+@pytest.mark.parametrize("change", [swap_activation, insert_layer, hook, patch_predict])
+def test_a_model_that_was_changed_by_hand_acts_as_its_own_predict(build, change):
+    change(model := build("PPO", pendulum()))
+    with pytest.warns(Notice, match="changed after it was built"):
+        agent = ces.load_agent(model)
+    assert model.policy.training
+    np.testing.assert_allclose(agent(SEEN), model.predict(SEEN, deterministic=True)[0], atol=1e-5)
+
+
+def test_two_layers_of_statistics_are_both_applied(build):
+    inner = VecNormalize(DummyVecEnv([pendulum]), clip_obs=1.0)
+    model = build("PPO", outer := VecNormalize(inner), n_steps=64, n_epochs=1).learn(64)
+    expected = model.predict(outer.normalize_obs(inner.normalize_obs(SEEN)), deterministic=True)[0]
+    np.testing.assert_allclose(ces.load_agent(model)(SEEN), expected, atol=1e-5)
+
+
+def test_a_bare_policy_gets_a_notice_unless_its_statistics_are_settled(normalised, recwarn):
+    with pytest.warns(Notice, match="bare policy doesn't show whether .* VecNormalize"):
+        ces.load_agent(normalised.policy)
+    ces.load_agent(normalised.policy, statistics=False)
+    assert not [warning for warning in recwarn if warning.category is Notice]
+
+
+def test_what_was_opened_tells_of_arguments_sampling_rewards_and_success(build):
+    model = build("PPO", wrappers.NormalizeReward(pendulum(g=5.0)))
+    assert open_subject(model, success=lambda *_: True).opened.caveats == [
+        "the env has g=5.0",
+        "actions are deterministic, not sampled as in training",
+        "rewards are those behind NormalizeReward",
+        "success is judged by lambda",
+    ]
+    assert not open_subject(lambda seen: seen[:, :1], "Pendulum-v1").opened.caveats

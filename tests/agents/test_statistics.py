@@ -1,10 +1,13 @@
 """Which VecNormalize statistics an agent gets, and what the user is told of it."""
 
+from functools import partial
+
+import gymnasium as gym
 import numpy as np
 import pytest
 import stable_baselines3 as sb3
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from ces.agents import as_agent, load_agent
 from ces.core.errors import InputError, Notice
@@ -99,3 +102,25 @@ def test_a_model_loaded_onto_an_env_without_its_statistics_is_refused(normalised
 def test_other_values_are_refused(cartpole_zip, statistics):
     with pytest.raises(InputError, match="statistics must be"):
         load_agent(cartpole_zip, statistics=statistics)
+
+
+def test_a_run_of_the_old_her_gets_its_own_statistics_and_plays_a_goal_env(build, tmp_path):
+    """Its network took the observation and the desired goal in one row, and VecNormalize a Dict."""
+    box, actions = partial(gym.spaces.Box, -9, 9), gym.spaces.Box(-1, 1, (1,))
+    env = gym.Env()
+    env.observation_space = gym.spaces.Dict(
+        observation=box((3,)), achieved_goal=box((2,)), desired_goal=box((2,))
+    )
+    env.action_space = actions
+    wrapper = VecNormalize(DummyVecEnv([lambda: env]))
+    rng = np.random.default_rng(0)
+    seen = {key: rng.normal(1, 2, (9, *part.shape)) for key, part in env.observation_space.items()}
+    for key, moments in wrapper.obs_rms.items():
+        moments.update(seen[key])
+    wrapper.save(tmp_path / "vecnormalize.pkl")
+    (model := build("SAC", (box((5,)), actions))).save(tmp_path / "her.zip")
+    with pytest.warns(Notice, match="old HER"):
+        agent = load_agent(tmp_path / "her.zip", env=env)
+    shown = wrapper.normalize_obs(seen)
+    row = np.hstack([shown["observation"], shown["desired_goal"]])
+    np.testing.assert_allclose(agent(seen), model.predict(row, deterministic=True)[0], atol=1e-5)

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -79,3 +80,17 @@ def test_any_other_fault_is_ours(command, monkeypatch, error):
     failing_with(error, monkeypatch)
     status, _, err = command("compare", "a", "b")
     assert status == 3 and "Traceback" in err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_full_disk_under_the_output_is_not_our_fault(tmp_path, unbuffered):
+    (log := tmp_path / "log.csv").write_text("push\n" + "0\n" * 9 + "1\n" * 9)
+    arguments = [sys.executable, "-m", "ces", "frames", log, "--json"]
+    with Path("/dev/full").open("w") as full:
+        environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+        run = subprocess.run(
+            arguments, stdout=full, stderr=subprocess.PIPE, text=True, env=environment
+        )
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert "cannot write the output: No space left on device" in run.stderr

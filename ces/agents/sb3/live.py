@@ -1,5 +1,6 @@
 """Stable-baselines3 models in memory. They are only read, never changed."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ces.agents.sb3.live_env import describe_env, vector_layers
 from ces.agents.sb3.policies import (
+    AlteredPolicy,
     CustomAgent,
     custom_part,
     mlp_agent,
@@ -21,9 +23,10 @@ from ces.agents.sb3.vec_normalize import (
     read_clues,
     with_given,
 )
+from ces.agents.sb3.verifying import acts_as
 from ces.agents.spaces import plain
 from ces.agents.trained import TrainedAgent
-from ces.agents.wrappers import behind_vec_frame_stack
+from ces.agents.wrappers import JoinParts, behind, behind_vec_frame_stack
 from ces.core.errors import InputError, notify
 
 _ATTACH = (
@@ -41,25 +44,31 @@ def read_model(model: Any, statistics: StatisticsFile = None) -> TrainedAgent:
     bounds = [np.ravel(space.low), np.ravel(space.high)] if hasattr(space, "low") else None
     agent = replace(agent, observation_bounds=bounds)
     layers = vector_layers(env)
-    names = [type(layer).__name__ for layer in layers]
-    split = names.index("VecNormalize") if "VecNormalize" in names else len(names)
-    agent = _behind_stacks(agent, layers[:split])
+    split = next((i for i, layer in enumerate(layers) if _is_normalising(layer)), len(layers))
+    agent = _behind_layers(agent, layers[:split])
     last = attributes.get("_last_obs"), attributes.get("_last_original_obs")
     clues = read_clues(attributes, agent.observation_space, *last, bounds)
     if statistics is None:
         agent = _with_attached(agent, model, clues)
     else:
         agent = with_given(agent, statistics, clues)
-    return _behind_stacks(agent, layers[split:])
+    if statistics is None and not hasattr(model, "policy") and clues.normalised is None:
+        notify(
+            "a bare policy doesn't show whether it was trained behind VecNormalize, so it is given "
+            "raw observations. Pass the model, or ces.load_agent(policy, statistics=FILE or False)"
+        )
+    return _behind_layers(agent, layers[split + 1 :])
 
 
-def _behind_stacks(agent: TrainedAgent, layers: list[Any]) -> TrainedAgent:
+def _behind_layers(agent: TrainedAgent, layers: list[Any]) -> TrainedAgent:
     for layer in layers:
         if type(layer).__name__ == "VecFrameStack":
             stack = layer.stacked_obs
             parts = getattr(stack, "sub_stacked_observations", {None: stack})
             first = [key for key, part in parts.items() if part.channels_first]
             agent = behind_vec_frame_stack(agent, int(stack.n_stack), first)
+        elif _is_normalising(layer) and layer.norm_obs:  # a second one, nearer to the env
+            agent = _normalised(behind(agent, JoinParts(), agent.observation_space), layer)
     return agent
 
 
@@ -75,12 +84,23 @@ def _with_attached(agent: TrainedAgent, model: Any, clues: TrainingClues) -> Tra
     if clues.normalised is False:
         notify("the model was trained on raw observations, so its VecNormalize is not applied")
         return agent
-    running = wrapper.obs_rms if isinstance(wrapper.obs_rms, dict) else {None: wrapper.obs_rms}
-    if clues.normalised and all(moments.count < 1 for moments in running.values()):
+    if clues.normalised and all(moments.count < 1 for moments in _running(wrapper).values()):
         raise InputError(
             f"the model's VecNormalize is new, and lacks the statistics of training; {_ATTACH}"
         )
-    by_key = {key: vars(moments) for key, moments in running.items()}
+    return _normalised(agent, wrapper)
+
+
+def _is_normalising(layer: Any) -> bool:
+    return any(kind.__name__ == "VecNormalize" for kind in type(layer).__mro__)
+
+
+def _running(wrapper: Any) -> dict[str | None, Any]:
+    return wrapper.obs_rms if isinstance(wrapper.obs_rms, dict) else {None: wrapper.obs_rms}
+
+
+def _normalised(agent: TrainedAgent, wrapper: Any) -> TrainedAgent:
+    by_key = {key: vars(moments) for key, moments in _running(wrapper).items()}
     normaliser = freeze(by_key, wrapper.epsilon, wrapper.clip_obs, agent.observation_space)
     return replace(agent, normaliser=normaliser, statistics="the model's own VecNormalize")
 
@@ -100,6 +120,10 @@ def _read_policy(model: Any) -> TrainedAgent:
     options = {name: getattr(policy, name) for name in names if hasattr(policy, name)}
     options |= getattr(policy, "actor_kwargs", None) or getattr(policy, "dist_kwargs", None) or {}
     options["exploration_rate"] = getattr(model, "exploration_rate", None)
-    if custom_part(module, options):
-        return CustomAgent.of(policy, name=name)
-    return mlp_agent(name, module, options, parameters, observations, actions)
+    if not custom_part(module, options):
+        with suppress(AlteredPolicy):
+            agent = mlp_agent(name, module, options, parameters, observations, actions)
+            if acts_as(agent, model):
+                return agent
+        notify(f"the {name} was changed after it was built, so its own predict is run, more slowly")
+    return CustomAgent.of(policy, name=name, model=model)

@@ -3,27 +3,19 @@
 The user's own env is never reset, stepped or changed.
 """
 
-import copy
 import pickle
 import re
 from functools import partial
 from itertools import takewhile
-from types import CellType, FunctionType
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from gymnasium.utils import EzPickle
 
 from ces.agents.trained import OwnEnv
+from ces.envs.copying import LOGGERS, copy_env, is_as_made, plain_settings, remade, settings_of
 from ces.envs.ids import make_env
-from ces.envs.world import layers_of, time_limit_of
+from ces.envs.world import given_kwargs, layers_of, time_limit_of
 
-LOGGERS = {
-    *("Monitor", "RecordEpisodeStatistics", "RecordVideo", "HumanRendering", "RenderCollection"),
-    *("VecMonitor", "VecCheckNan", "VecVideoRecorder"),
-}
-"""Wrappers that only log or draw. Some write files, so they are left out."""
 _MADE = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker"}  # by gymnasium.make
 
 
@@ -71,12 +63,21 @@ def _in_process(env: gym.Env) -> dict[str, Any]:
     try:
         template = copy_env(env)
     except Exception as error:  # the env holds a file, a window or a connection
+        if named:
+            return facts | _with_edits(facts, settings_of(env.unwrapped))
         behind = f", behind {', '.join(wrappers)}," if wrappers else ""
         reason = f"the model's env{behind} can't be copied ({type(error).__name__}: {error})"
-        return facts if named else facts | {"own_env": OwnEnv(obstacle=reason)}
-    if named and _as_made(template, facts):
+        return facts | {"own_env": OwnEnv(obstacle=reason)}
+    if named and is_as_made(template, facts["env_id"], facts["env_kwargs"]):
         return facts
     return facts | {"own_env": OwnEnv(partial(copy_env, template))}
+
+
+def _with_edits(facts: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """For an env that can't be copied: build it from its id, with any settings that differ."""
+    origin = facts["env_id"], facts["env_kwargs"]
+    make = partial(remade, *origin, settings)
+    return {} if is_as_made(make(), *origin) else {"own_env": OwnEnv(make)}
 
 
 def _remote(vectorised: Any) -> dict[str, Any]:
@@ -95,7 +96,10 @@ def _remote(vectorised: Any) -> dict[str, Any]:
             return known | {"wrappers": wrappers, "own_env": OwnEnv(obstacle=reason)}
         pickle.dumps(gym.registry[env_id])
         spec = vectorised.get_attr("spec", indices=0)[0]
-        return _origin(spec, spec.max_episode_steps)
+        facts = _origin(spec, spec.max_episode_steps)
+        names = plain_settings(make_env(env_id, **facts["env_kwargs"]))
+        settings = {name: vectorised.get_attr(name, indices=0)[0] for name in names}
+        return facts | _with_edits(facts, settings)
     except Exception:  # a vectorised env of any make, or an env that isn't registered
         return {"own_env": OwnEnv(obstacle=f"the model's {kind} doesn't tell how to build its env")}
 
@@ -103,86 +107,7 @@ def _remote(vectorised: Any) -> dict[str, Any]:
 def _origin(spec: Any, time_limit: int | None) -> dict[str, Any]:
     if spec is None or spec.id not in gym.registry:
         return {}
-    registered = gym.registry[spec.id]
-    defaults = registered.kwargs
-    kwargs = {
-        key: value
-        for key, value in spec.kwargs.items()
-        if key != "render_mode" and not (key in defaults and np.array_equal(value, defaults[key]))
-    }
+    registered, kwargs = gym.registry[spec.id], given_kwargs(spec)
     if time_limit != registered.max_episode_steps:
         kwargs["max_episode_steps"] = time_limit or -1
     return {"env_id": spec.id, "env_kwargs": kwargs}
-
-
-def _as_made(template: gym.Env, facts: dict[str, Any]) -> bool:
-    """Whether this is one of Gymnasium's envs, just as its id and arguments would build it."""
-    if not type(template.unwrapped).__module__.startswith("gymnasium.envs."):
-        return False
-    made = make_env(facts["env_id"], **facts["env_kwargs"])
-    patched = any(name in vars(template.unwrapped) for name in ("step", "reset"))
-    return not patched and _contents(made).items() <= _contents(template).items()
-
-
-def _contents(env: gym.Env) -> dict[str, bytes]:
-    """After a reset, the env's parameters and, for a toy-text env, its table of transitions."""
-    env.reset(seed=0)
-    core = env.unwrapped
-    found = {name: pickle.dumps(value) for name, value in _parameters(core).items()}
-    return found | {"P": repr(getattr(core, "P", None)).encode()}
-
-
-def copy_env(env: gym.Env) -> gym.Env:
-    """Without loggers, and with running statistics frozen. Raises if there can be no safe copy."""
-    copies: dict[int, Any] = {}  # also deepcopy's memo, so each wrapper goes round the last copy
-    layers, inner = layers_of(env), None
-    for layer in reversed(layers):
-        if type(layer).__name__ not in LOGGERS:
-            inner = _copy_layer(layer, copies)
-        copies[id(layer)] = inner
-    twins = {id(layer): copies[id(layer)] for layer in layers}
-    for twin in twins.values():
-        functions = {k: v for k, v in vars(twin).items() if isinstance(v, FunctionType)}
-        vars(twin).update({name: _redirected(f, twins) for name, f in functions.items()})
-    return copies[id(env)]
-
-
-def _parameters(core: gym.Env) -> dict[str, Any]:
-    """The attributes that a user may have set by hand: numbers, words, arrays, MuJoCo's model."""
-    plain = int | float | str | np.generic | np.ndarray
-    return {
-        name: value
-        for name, value in vars(core).items()
-        if name not in ("render_mode", "isopen")
-        and (isinstance(value, plain) or type(value).__name__ == "MjModel")
-    }
-
-
-def _copy_layer(layer: Any, copies: dict[int, Any]) -> Any:
-    rebuilt = isinstance(layer, EzPickle)  # which only calls the constructor again
-    for part in () if rebuilt else (layer, *vars(layer).values()):
-        if hasattr(type(part), "__del__") and id(part) not in copies:
-            raise TypeError(f"a copy of its {type(part).__name__} could close the original")
-    twin = copy.deepcopy(layer, copies)
-    if rebuilt:
-        vars(twin).update(copy.deepcopy(_parameters(layer)))
-    if vars(twin).get("render_mode") == "human":
-        twin.render_mode = None
-    if hasattr(type(twin), "update_running_mean"):
-        twin.update_running_mean = False
-    return twin
-
-
-def _redirected(function: FunctionType, twins: dict[int, Any]) -> FunctionType:
-    """A function such as ``lambda obs: obs * env.scale`` must read the copy, not the user's env."""
-    held = [cell.cell_contents for cell in function.__closure__ or ()]
-    named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-    moved = {name: twins[id(value)] for name, value in named.items() if id(value) in twins}
-    if not moved and not any(id(value) in twins for value in held):
-        return function
-    cells = tuple(CellType(twins.get(id(value), value)) for value in held)
-    twin = FunctionType(
-        function.__code__, function.__globals__ | moved, None, function.__defaults__, cells
-    )
-    twin.__kwdefaults__ = function.__kwdefaults__
-    return twin

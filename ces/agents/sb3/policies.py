@@ -23,6 +23,10 @@ from ces.envs.spaces import Batch, to_batch
 _BATCH = 256  # always the same, since torch rounds differently at each batch size
 
 
+class AlteredPolicy(InputError):
+    """Its layers are not those that its class builds."""
+
+
 class Architecture(NamedTuple):
     """Where a policy class keeps the layers that decide its action."""
 
@@ -169,7 +173,7 @@ def _layer_names(architecture: Architecture, parameters: Mapping[str, np.ndarray
             if strange
             else f"has no layer under {architecture.prefixes[-1]}, but {first}"
         )
-        raise InputError(
+        raise AlteredPolicy(
             f"the policy {fault}, so it was changed after it was built; "
             "pass a function that calls the model's predict"
         )
@@ -188,6 +192,8 @@ class CustomAgent(TrainedAgent):
     """A policy that only its own code can run."""
 
     policy: Any
+    model: Any = None
+    """A live model, whose `predict` may differ from its policy's."""
 
     @classmethod
     def of(cls, policy: Any, **facts: Any) -> "CustomAgent":
@@ -213,7 +219,9 @@ class CustomAgent(TrainedAgent):
             if memory is not None:  # The library puts the layers first, and the rows second.
                 options["state"] = tuple(part[rows].swapaxes(0, 1) for part in memory)
             batch = to_batch(self.observation_space, inputs[rows])
-            chosen, state = self.policy.predict(batch, deterministic=True, **options)
+            chosen, state = (self.model or self.policy).predict(
+                batch, deterministic=True, **options
+            )
             answers.append([chosen[:count], *(part.swapaxes(0, 1)[:count] for part in state or ())])
         if not answers:
             return np.empty((0, *self.action_space.shape), self.action_space.dtype)

@@ -11,11 +11,11 @@ import numpy as np
 import yaml
 
 from ces.agents.sb3.archive import is_unpacked, read_zip
-from ces.agents.sb3.live_env import LOGGERS
 from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, with_found, with_given
 from ces.agents.trained import TrainedAgent
 from ces.agents.wrappers import behind_vec_frame_stack
 from ces.core.errors import InputError
+from ces.envs.copying import LOGGERS
 from ces.formats.files import read_file
 
 

@@ -15,7 +15,7 @@ from ces.agents.network import Normaliser
 from ces.agents.sb3.pickles import read_pickle, to_array, to_arrays
 from ces.agents.spaces import column_sizes, parts_of
 from ces.agents.trained import TrainedAgent
-from ces.agents.wrappers import behind_vec_frame_stack
+from ces.agents.wrappers import GOAL_PARTS, behind_vec_frame_stack
 from ces.core.errors import InputError, notify
 from ces.envs.spaces import Batch, to_columns, width
 from ces.formats.files import read_file
@@ -115,13 +115,17 @@ def freeze(
 ) -> Normaliser:
     """From the `mean` and `var` of each normalised key of a Dict, or of None for a Box."""
     parts: dict[Any, Any] = dict(space) if isinstance(space, spaces.Dict) else {None: space}
+    if None in parts and moments.keys() >= set(GOAL_PARTS):  # as HER ran before version 1.1
+        own = [moments[key] for key in GOAL_PARTS]
+        moments = {None: {k: np.hstack([to_array(m[k]) for m in own]) for k in ("mean", "var")}}
     shapes = {key: to_array(part["mean"]).shape for key, part in moments.items()}
     if any(key not in parts or parts[key].shape != shape for key, shape in shapes.items()):
         held = ", ".join(f"{key or 'shape'} {shape}" for key, shape in shapes.items())
         raise InputError(
             f"the VecNormalize statistics are for observations of {held}, and the agent's are "
-            f"{space}, so they come from another run; name the right ones with statistics= "
-            "(--statistics FILE), or pass statistics=False (--statistics none)"
+            f"{space}, so they come from another run or a wrapper lay between. Name the right "
+            "ones with statistics= (--statistics FILE), or none with statistics=False "
+            "(--statistics none)"
         )
     limit, blocks = float(to_array(clip)), []
     for key, part in parts.items():
@@ -175,7 +179,7 @@ def with_found(
     normalised = clues.normalised if configured is None else configured
     found = next((path for path in _usual_places(model, records) if path.is_file()), None)
     if found is None or normalised is False:
-        _mention_unused(model, records, normalised)
+        mention_unused(model, records, normalised)
         return agent
     agent, clues = _stacked_after(agent, clues, found)
     statistics = read_statistics(found, agent.observation_space)
@@ -228,7 +232,7 @@ def _nearer_than_raw(clues: TrainingClues, statistics: Statistics, distance: flo
     return distance < min(_NEAR, np.abs(normalise(clues.seen) - normalise(clues.original)).max())
 
 
-def _mention_unused(model: Path, records: Path | None, normalised: bool | None) -> None:
+def mention_unused(model: Path, records: Path | None, normalised: bool | None) -> None:
     """No statistics are applied. That is an error if the model needs some."""
     folders = {model.parent, records or model.parent}
     files = sorted(path for folder in folders for path in folder.glob("*.pkl") if path.is_file())

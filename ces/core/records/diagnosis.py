@@ -11,7 +11,7 @@ from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, require_fit
 from ces.core.variables import Variable
 
-FORMAT = 1
+FORMAT = 2
 SHIFTS = (-2, -1, 1, 2)
 """The steps by which a rescue's start is moved to measure its robustness."""
 

@@ -9,7 +9,7 @@ from ces.explainers.influence.contrast import ActionAndFoil, directions, verdict
 from ces.explainers.influence.graph import Chain
 from ces.explainers.influence.model import MIN_SAMPLES, InfluenceModel
 
-FORMAT = 1
+FORMAT = 2
 
 
 def answer(
@@ -28,6 +28,8 @@ def answer(
     chains = graph.chain(taken, horizon), graph.chain(foil, horizon)
     # Every step is compared, since a difference may have closed again by the last one.
     differs = np.any([directions(model, predicted[:, t]) for t in range(steps + 1)], axis=0)
+    if real is not None:  # a difference that the simulator lacks is an error of the equations
+        differs &= np.any([directions(model, real.states[:, t]) for t in range(steps + 1)], axis=0)
     contrast = [i for i in sorted({*chains[0].minimal, *chains[1].minimal}) if differs[i]]
 
     def outcome(t: int) -> dict[str, Any]:

@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ces.core.episode import Episode
+from ces.core.features import encode_all, mix
+from ces.core.seeds import generator
 from ces.core.settings import MAX_STEPS
-from ces.core.variables import differences
+from ces.core.variables import differences, names_of
 from ces.engines.access import Access
 from ces.envs.adapter import Adapter
 from ces.explainers.influence.choices import Choices
 from ces.explainers.influence.discovery import TOLERANCE
 from ces.explainers.influence.model import InfluenceModel
-from ces.sampling.recording import play_episodes
+from ces.sampling.recording import play_episodes, record_pool
 from ces.sampling.subject import Subject
 
 _SIDES = ("action", "foil")
+_OTHER_EPISODES, _OTHER_STEPS, _DRAWS = 8, 1000, 128
 
 
 class ActionAndFoil(NamedTuple):
@@ -76,6 +79,28 @@ def verdicts(model: InfluenceModel, predicted: np.ndarray, real: np.ndarray) -> 
     same = (predicted == real).all(axis=0)[: len(truth)]
     right = np.where(categorical, same, directions(model, predicted) == truth)
     return [bool(hit) if differs else None for hit, differs in zip(right, truth, strict=True)]
+
+
+def reliance(subject: Subject, episode: Episode, step: int, limit: int) -> dict[str, float]:
+    """How far this one decision rests on each state, asked of the agent itself.
+
+    That is E‖f(x with the state redrawn) − f(x)‖² / E‖f(x with all redrawn) − f(x)‖², at most 1.
+    The draws come from at most `limit` steps of other episodes, and from this one.
+    """
+    variables, policy, limit = episode.state_variables, subject.policy, min(limit, _OTHER_STEPS)
+    pool = record_pool(subject, _OTHER_EPISODES, 0, avoid=episode.seed, limit=limit).pool_states
+    others = generator("why", step).choice(np.vstack([pool, episode.states[:-1]]), _DRAWS)
+    steps, real = np.full(_DRAWS, step), episode.states[[step] * _DRAWS]
+    keeps = [np.ones(len(variables), bool), np.zeros(len(variables), bool)]
+    own, *answers = (
+        encode_all(
+            episode.action_variables, policy.at(episode, steps, mix(variables, keep, real, others))
+        )
+        for keep in [*keeps, *~np.eye(len(variables), dtype=bool)]
+    )
+    whole, *errors = ((np.array(answers) - own) ** 2).mean(axis=(1, 2))
+    shares = np.minimum(np.array(errors) / (whole or max(errors) or 1), 1)
+    return dict(zip(names_of(variables), shares.tolist(), strict=True))
 
 
 def payoff(subject: Subject, episode: Episode, step: int, foil: np.ndarray) -> dict[str, Any]:

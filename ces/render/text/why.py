@@ -10,6 +10,7 @@ from tabulate import tabulate
 from ces.core.variables import Variable
 from ces.render.text.phrases import fold
 
+_READ = 0.05  # the least reliance on a state that is worth naming
 _SOURCES = {
     "built-in": "the built-in graph",
     "discovered": "a graph discovered in the simulator",
@@ -69,7 +70,7 @@ def _amounts(values: Sequence[float]) -> list[str]:
 
 def _why(facts: dict[str, Any], states: Sequence[Variable], complete: bool) -> list[str]:
     why, moments = facts["why"], _moments(facts)
-    lines = [f"Why {facts['action']}?", f"  {_reach(facts, why)}"]
+    lines = [f"Why {facts['action']}?", f"  {_reads(facts)}", f"  {_reach(facts, why)}"]
     roles = {"heads": "acted on", "predecessors": "feeds reward", "rewards": "reward"}
     rows = [["predicted", "", "now", *moments]]
     for name in why["complete" if complete else "minimal"]:
@@ -91,8 +92,13 @@ def _why_not(facts: dict[str, Any], states: Sequence[Variable], complete: bool) 
             i = facts["states"].index(name)
             values = [moment["predicted"][side][i] for side in ("foil", "action")]
             other, actual = describe(states[i], values)
-            clauses += [f"{name} would be {other}, not {actual}"] if other != actual else []
-        lines.append(f"  {when.capitalize()}, {'; '.join(clauses) or 'no state would differ'}.")
+            right = moment["right"][i] if moment["right"] else True
+            if right and other != actual:
+                clauses.append(f"{name} would be {other}, not {actual}")
+            elif right is False:
+                clauses.append(f"{name} would differ, but not as the equations say")
+        nothing = "no state on these chains would differ"
+        lines.append(f"  {when.capitalize()}, {'; '.join(clauses) or nothing}.")
     workings = _workings(facts["why_not"]) if complete else []
     stake = facts["contrast"]["at_stake"]
     if not stake and len(set(facts.get("rewards", {}).values())) > 1:
@@ -131,6 +137,15 @@ def _check(facts: dict[str, Any], states: Sequence[Variable]) -> list[str]:
 def _moments(facts: dict[str, Any]) -> dict[str, dict[str, Any]]:
     steps = facts["later"]["steps"]
     return {"after 1 step": facts} | ({f"after {steps} steps": facts["later"]} if steps > 1 else {})
+
+
+def _reads(facts: dict[str, Any]) -> str:
+    shares = facts["reliance"]
+    read = sorted((name for name in shares if shares[name] >= _READ), key=lambda n: -shares[n])
+    if not read:
+        return "No one state decides it here: other values of any one alone hardly change it."
+    those = "each" if read[1:] else "that"
+    return f"The agent chose it by {_and(read)}: other values of {those} change its action here."
 
 
 def _reach(facts: dict[str, Any], chain: dict[str, Any]) -> str:

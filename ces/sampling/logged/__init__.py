@@ -67,8 +67,9 @@ def open_logged(
     require_success(success)
     live = None
     if env is None:
-        opened = declare(as_agent(agent))
-        world = known_world(opened, episode, env_kwargs, names, groups)
+        opened = declare(function := as_agent(agent))
+        if world := known_world(opened, episode, env_kwargs, names, groups):
+            opened = declare(as_agent(function, world.env))
     else:
         live = open_subject(
             agent,

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import ces
 from ces.cli import app
 from tests.explainers.diagnosis.worlds import play
+from tests.toys import Tanks
 
 QUICK = {"transitions": 400, "regressor": "linear"}
 
@@ -173,3 +174,17 @@ def test_an_action_that_moves_only_the_reward_is_told_without_set_state():
     assert facts["rewards"] == {"action": -2, "foil": -1}
     assert facts["returns"]["foil"] == facts["returns"]["action"] + 1
     assert "moves that reward directly" in str(result) and "No reward node" not in str(result)
+
+
+def test_the_state_that_the_agent_reads_is_named_and_no_error_of_the_equations_is_a_reason():
+    def by_the_gauge(observations):
+        return observations[:, [2, 2]] * [1, 0]
+
+    names = ["left", "right", "gauge"]
+    answer = ces.why(by_the_gauge, lambda: Tanks(noise=0.05), step=5, names=names, **QUICK)
+    facts, text = answer.to_dict(), str(answer)
+    assert facts["reliance"] == {"left": 0, "right": 0, "gauge": 1}
+    assert "The agent chose it by gauge" in text
+    moved = np.subtract(*facts["values"].values()) != 0  # each valve fills only its own tank
+    assert set(facts["contrast"]["differs"]) <= set(np.array(names[:2])[moved])
+    assert not any(f"{name} would" in text for name in [*np.array(names[:2])[~moved], "gauge"])
