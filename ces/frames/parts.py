@@ -17,7 +17,7 @@ STEADY = 0.15
 _MOST_LEGS, _MOST_CHOICES = 5, 3
 _FEW, _MANY, _RARE = 3, 12, 0.1  # steps, steps, and a share of a part's steps
 _ALIKE = 0.25  # a share of steps, or half as many standard deviations
-_SLIVER = 0.01  # of the steps explained
+_SLIVER = 0.03  # of the steps explained; only the last part may be shorter
 _MOST_STAGES = 3  # changes of a state that marks a route's legs, and is no position on it
 
 
@@ -125,7 +125,8 @@ def _joined(of: Explanation, beats: list[int]) -> list[int]:
             np.abs(_profile(of, action, start, cut) - _profile(of, action, cut, stop)).sum() / 2
             for action in of.actions
         ]
-        differ = max(gaps) > _ALIKE and min(before, after) >= _SLIVER * (cuts[-1] - cuts[0])
+        shortest = before if stop == cuts[-1] else min(before, after)
+        differ = max(gaps) > _ALIKE and shortest >= _SLIVER * (cuts[-1] - cuts[0])
         return cut in kept, differ, np.square(gaps).sum() * before * after / (before + after)
 
     while len(cuts) > 2:

@@ -135,6 +135,8 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
     steps = np.arange(*reason.seen) if reason.seen else steps_of(of, part, deed)
     values, spread = of.series(name)[steps], of.spread[name]
     low, median, high = np.quantile(values, [0, 0.5, 1]).tolist()
+    if low == high and len(set(of.series(name))) <= 2:  # a flag that is stored as a number
+        return Circumstance(reason, "category", low, low, low)
     if of.is_category(name):
         common = float(of.variable(name).mean(values))
         held = np.mean(values == common) >= NEARLY_ALL
@@ -144,12 +146,13 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
     offset = values - (np.nan if words.middle is None else words.middle)
     unusual = sign * of.variable(name).difference(values, of.expected[name])
     # To be a little to one side is no reason for keeping still.
-    idle = deed.kind == "level" or (of.words_of(deed.action).cuts and is_idle(of, deed))
+    idle = deed.kind == "level" or is_idle(of, deed)
     least = SLIGHT * spread if idle else 0
     standings: dict[Standing, np.ndarray | bool] = {
         "side": (sign * offset > least) & bool(words.low),
         "near": np.abs(offset) < NEAR * spread if idle or not sign else False,
-        "unusual": unusual > SLIGHT * spread,
+        # "High" would mislead where the numbers have a sign, as of a fall that is slow.
+        "unusual": (unusual > SLIGHT * spread) & (words.middle is None),
         "contrast": sign * (median - (reason.instead or 0)) > 0.1 * spread,
         "within": True,
     }
@@ -159,7 +162,8 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
 
 def is_idle(of: Explanation, deed: Deed) -> bool:
     """Whether the deed keeps a numeric action in the named range that holds 0, such as "off"."""
-    return bool(deed.choice == of.words_of(deed.action).codes(0))
+    words = of.words_of(deed.action)
+    return bool(words.cuts and deed.choice == words.codes(0))
 
 
 def response(of: Explanation, part: Part, deed: Deed) -> Response | None:
@@ -210,7 +214,7 @@ def results(of: Explanation, part: Part) -> list[Course | Arrival]:
 
 
 def comparisons(of: Explanation, parts: list[Part]) -> dict[int, Comparison]:
-    """A part's index -> its weightiest comparison, for the parts that have a notable one.
+    """A part's index -> its weightiest comparison, where that is notable beside the largest.
 
     They are in outcomes if any is. A failure gets only those that would have helped, and none
     where its rescue tells that already.
@@ -234,7 +238,8 @@ def comparisons(of: Explanation, parts: list[Part]) -> dict[int, Comparison]:
             example = len({found.start for found in own}) > 1
             leads = bool(rivals and best.size[1] > max(rivals))
             chosen[index] = replace(best, example=example, leads=leads)
-    return chosen
+    largest = max((found.size[0] for found in chosen.values()), default=0)
+    return {index: found for index, found in chosen.items() if found.size[0] >= largest / 3}
 
 
 def _is_notable(of: Explanation, found: Comparison) -> bool:

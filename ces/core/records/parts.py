@@ -23,8 +23,7 @@ class Reason(Record):
     instead: float | None = None
     """The median of those values, where `higher` is given."""
     seen: tuple[int, int] | None = None
-    """The start and stop of the earlier steps at which an agent with a memory saw it. Such a reason
-    is the frame's leading cause, with that edge's strength for its share."""
+    """For a remembered state, the start and stop of the earlier steps at which it was seen."""
 
 
 class Deed(Record):
@@ -38,6 +37,8 @@ class Deed(Record):
     """The category or range. Where there is one, the deed covers only the steps that have it."""
     reasons: list[Reason] | None = None
     """The weightiest first. None if not examined, and empty if the agent never acts otherwise."""
+    remembered: Reason | None = None
+    """The strongest cause that was seen before its frame. Its share is that edge's strength."""
 
 
 class Part(Record):

@@ -43,9 +43,9 @@ def leg_words(key: str = "{}", name: str = "{}") -> dict[str, Words]:
         ),
         f"{knee}_rate": signed(f"{shin} bending", f"{shin} straightening", own("knee speed")),
         f"{ankle}_rate": signed(f"{toes} dropping", f"{toes} lifting", own("ankle speed")),
-        f"{hip}_torque": signed("drive back", "drive forward", own("hip motor")),
-        f"{knee}_torque": signed("bend", "straighten", own("knee motor")),
-        f"{ankle}_torque": signed("press down", "lift", own("ankle motor")),
+        f"{hip}_torque": signed(f"pull {thigh} back", f"swing {thigh} forward", own("hip motor")),
+        f"{knee}_torque": signed(f"bend {shin}", f"straighten {shin}", own("knee motor")),
+        f"{ankle}_torque": signed(f"press {toes} down", f"lift {toes}", own("ankle motor")),
     }
 
 

@@ -23,45 +23,43 @@ def explain_parts(problem: Problem, explanation: Explanation) -> list[Part]:
     """The explanation's parts, with the reasons of their deeds."""
     parts = []
     for part in find_parts(explanation):
-        deeds = [
-            deed.model_copy(update={"reasons": _reasons(problem, explanation, part, deed)})
-            for deed in part.deeds
-        ]
+        deeds = [_explained(problem, explanation, part, deed) for deed in part.deeds]
         parts.append(part.model_copy(update={"deeds": deeds}))
     return parts
 
 
-def _reasons(problem: Problem, of: Explanation, part: Part, deed: Deed) -> list[Reason] | None:
+def _explained(problem: Problem, of: Explanation, part: Part, deed: Deed) -> Deed:
     steps = _reproduced(problem, of, deed.action, steps_of(of, part, deed))
-    if not len(steps):
-        return None
-    present = _present_reasons(problem, of, part, deed, steps)
-    if not problem.agent.remembers or not present or present[-1].share >= MOST:
-        return present
+    reasons = _reasons(problem, of, part, deed, steps) if len(steps) else None
     # Trials leave the memory as it was, so weak ones don't show that no state accounts for it.
-    return _earlier_reasons(of, deed, steps) or (present if present[-1].share >= SOME else None)
+    if problem.agent.remembers and reasons and reasons[-1].share < SOME:
+        reasons = None
+    return deed.model_copy(update={"reasons": reasons, "remembered": _remembered(of, deed, steps)})
 
 
-def _earlier_reasons(of: Explanation, deed: Deed, steps: np.ndarray) -> list[Reason]:
-    """The leading cause of a frame that is nearly all this deed, if it was seen earlier."""
-    found = []
-    for frame in of.frames:
-        covered = np.isin(np.arange(frame.start, frame.stop), steps).mean() > 0.8
-        for edge in frame.causes_of(deed.action)[:1]:
-            if covered and edge.direction and (edge.seen_stop or frame.stop) <= frame.start:
-                numeric = not of.is_category(edge.source)
-                reason = Reason(
-                    state=edge.source,
-                    share=edge.strength or 0,
-                    higher=edge.direction.value > edge.direction.instead if numeric else None,
-                    instead=edge.direction.instead if numeric else None,
-                    seen=(edge.seen_start or 0, edge.seen_stop or 0),
-                )
-                found.append(reason)
-    return sorted(found, key=lambda reason: -reason.share)[:1]
+def _remembered(of: Explanation, deed: Deed, steps: np.ndarray) -> Reason | None:
+    """Only a frame that is nearly all this deed can speak for it."""
+    earlier = [
+        edge
+        for frame in of.frames
+        if np.isin(np.arange(frame.start, frame.stop), steps).mean() > 0.8
+        for edge in frame.causes_of(deed.action)
+        if (edge.seen_stop or frame.stop) <= frame.start and (edge.strength or 0) >= SOME
+    ]
+    edge = max(earlier, key=lambda edge: edge.strength or 0, default=None)
+    if edge is None or (direction := edge.direction) is None:
+        return None
+    numeric = not of.is_category(edge.source)
+    return Reason(
+        state=edge.source,
+        share=edge.strength or 0,
+        higher=direction.value > direction.instead if numeric else None,
+        instead=direction.instead if numeric else None,
+        seen=(edge.seen_start or 0, edge.seen_stop or 0),
+    )
 
 
-def _present_reasons(
+def _reasons(
     problem: Problem, of: Explanation, part: Part, deed: Deed, steps: np.ndarray
 ) -> list[Reason]:
     episode, action = problem.episode, of.actions.index(deed.action)

@@ -48,7 +48,7 @@ def comic_strip(
     tall = min(panel_width * album.size[1] / album.size[0], _TALLEST_PICTURE) if album else 0.0
     heights = [HEADING + tall + max(height_of(p.lines) for p in row) + 8 for row in rows]
 
-    head = wrap(told.title, inner, 12, bold=True, most=2)
+    head = wrap(told.title, inner, 11, bold=True, most=2)
     head += [gap(5), *wrap(" ".join(told.opening), inner, _TEXT)] if told.opening else []
     traces = [trace(Wording(explanation), name) for name in leading_variables(explanation)]
     notes = ["A picture shows the last of its steps, with earlier ones faded."] * bool(album)

@@ -173,7 +173,9 @@ def _effects(words: Wording, frame: Frame, action: str, full: bool) -> list[str]
             result += f" (95% interval {low} to {high})"
         outcomes = [f"{count} {outcome}" for outcome, count in worth.other_outcomes.items()]
         result += f". Of them, {listed(outcomes)}" if outcomes else ""
-        lines.append(f"{worth.swaps} replays with this action taken from other episodes {result}.")
+        lines.insert(
+            0, f"{worth.swaps} replays with this action taken from other episodes {result}."
+        )
     return lines
 
 

@@ -96,7 +96,7 @@ def _narrative(words: Wording, why: bool) -> Story:
     weighed = comparisons(of, parts) if why else {}
     largest = max(weighed.values(), key=lambda claim: claim.size, default=None)
     for index, part in enumerate(parts):
-        sentences = tell_part(words, part, why)
+        sentences = tell_part(words, part, parts[index - 1] if index else None, why)
         if claim := weighed.get(index):
             weight = math.inf if claim is largest else _MINOR * (part.stop - part.start)
             text = tell_comparison(words, part, claim)

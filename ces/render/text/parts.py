@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ces.core.records.parts import MOST, SOME, Deed, Part
+from ces.core.records.parts import MOST, SOME, Deed, Part, Reason
 from ces.frames.cycles import runs
 from ces.frames.parts import steps_of
 from ces.render import claims
@@ -15,6 +15,7 @@ from ces.render.text.phrases import between, counted, listed, steps
 from ces.render.text.wording import Wording, conjugated, is_verb, quoted
 
 _MOST_MOVES = 12
+_IDLE = 0.1  # what a step of doing nothing weighs, beside one of doing something
 
 
 class Sentence(NamedTuple):
@@ -25,7 +26,7 @@ class Sentence(NamedTuple):
     """Where room is short the lightest sentences go, and those of infinite weight never."""
 
 
-def tell_part(words: Wording, part: Part, why: bool) -> list[Sentence]:
+def tell_part(words: Wording, part: Part, before: Part | None, why: bool) -> list[Sentence]:
     """What it did, with the reasons if `why`, and what came of it."""
     of, told = words.of, []
     if part.beats:
@@ -34,11 +35,20 @@ def tell_part(words: Wording, part: Part, why: bool) -> list[Sentence]:
         told.append(
             Sentence(f"It repeats one movement {len(lengths)} times, in {each} steps each.")
         )
+    # The last steps of a failure are told whole, however few they are.
+    fatal = of.success is False and part.stop == len(of.trajectory.actions)
+    same = _unchanged(part, before) if why and before and of.actions[2:] else []
     for deed in part.deeds:
-        minor = any(sentence.action == deed.action for sentence in told)
-        weight = len(steps_of(of, part, deed)) if minor else math.inf
-        if text := _deed(words, part, deed, why):
-            told.append(Sentence(f"It {text}.", "deed", deed.action, weight))
+        acted = {sentence.action for sentence in told if sentence.action}
+        needed = not acted or (fatal and deed.action not in acted)
+        weight = len(steps_of(of, part, deed)) * (_IDLE if claims.is_idle(of, deed) else 1)
+        if deed not in same and (text := _deed(words, part, deed, why)):
+            told.append(
+                Sentence(f"It {text}.", "deed", deed.action, math.inf if needed else weight)
+            )
+    if same:
+        names = listed([words.the(deed.action) for deed in same])
+        told.append(Sentence(f"It varies {names} for the same reasons as before."))
     # A state whose course was given as a reason is not told twice.
     said = " ".join(sentence.text for sentence in told)
     results = [
@@ -47,6 +57,16 @@ def tell_part(words: Wording, part: Part, why: bool) -> list[Sentence]:
         if not isinstance(result, claims.Course) or words.course(result) not in said
     ]
     return told + ([Sentence(words.results(results), "result")] if results else [])
+
+
+def _unchanged(part: Part, before: Part) -> list[Deed]:
+    """The changes that follow the same state in the same way as in the part before."""
+
+    def leading(deed: Deed) -> list[tuple[str, str, str, bool | None]]:
+        return [(deed.action, deed.kind, r.state, r.higher) for r in deed.reasons or []][:1]
+
+    earlier = [leading(deed) for deed in before.deeds if deed.kind == "change" and deed.reasons]
+    return [deed for deed in part.deeds if leading(deed) in earlier]
 
 
 def tell_comparison(words: Wording, part: Part, claim: Comparison) -> str:
@@ -120,19 +140,22 @@ def _route(words: Wording, part: Part, action: str) -> str:
 
 
 def _because(words: Wording, part: Part, deed: Deed) -> str:
-    if not deed.reasons or deed.reasons[-1].share < SOME:
-        return _no_reason(words, part, deed)
-    found = [claims.circumstance(words.of, part, deed, reason) for reason in deed.reasons]
-    first, *others = clauses = [words.circumstance(claim) for claim in found]
-    degree = "" if deed.reasons[-1].share >= MOST else " partly"
-    if seen := deed.reasons[0].seen:
-        when = f"at step {seen[0]}" if seen[1] == seen[0] + 1 else f"in {steps(*seen)}"
-        return f" because of what it saw {when}: {first or words.the(deed.reasons[0].state)}"
-    if not all(clauses):
-        return f"{degree} in response to {listed([words.the(r.state) for r in deed.reasons])}"
-    if first.startswith("it is "):
-        others = [clause.removeprefix("it is ") for clause in others]
-    return f"{degree} because {listed([first, *others])}"
+    def clause(reason: Reason) -> str:
+        return words.circumstance(claims.circumstance(words.of, part, deed, reason))
+
+    told = []
+    if deed.reasons and deed.reasons[-1].share >= SOME:
+        first, *others = clauses = [*map(clause, deed.reasons)]
+        if first.startswith("it is "):
+            others = [other.removeprefix("it is ") for other in others]
+        names = listed([words.the(reason.state) for reason in deed.reasons])
+        cause = f"because {listed([first, *others])}" if all(clauses) else f"in response to {names}"
+        told.append("partly " * (deed.reasons[-1].share < MOST) + cause)
+    if (earlier := deed.remembered) and earlier.seen:
+        start, stop = earlier.seen
+        when = f"at step {start}" if stop == start + 1 else f"in {steps(start, stop)}"
+        told.append(f"because of what it saw {when}: {clause(earlier) or words.the(earlier.state)}")
+    return f" {', and '.join(told)}" if told else _no_reason(words, part, deed)
 
 
 def _no_reason(words: Wording, part: Part, deed: Deed) -> str:
@@ -158,7 +181,7 @@ def _change(words: Wording, taken: claims.Course) -> str:
 
 def _in_response(words: Wording, part: Part, deed: Deed, taken: claims.Course) -> str:
     """Why a numeric action rose and fell."""
-    if not deed.reasons or deed.reasons[-1].share < SOME or deed.reasons[0].seen:
+    if not deed.reasons or deed.reasons[-1].share < SOME or deed.remembered:
         return _because(words, part, deed)
     found, strong = claims.response(words.of, part, deed), deed.reasons[0].share >= MOST
     moved = claims.course(words.of, deed.reasons[0].state, part.start, part.stop)
@@ -170,7 +193,7 @@ def _in_response(words: Wording, part: Part, deed: Deed, taken: claims.Course) -
     if found is None:
         return told
     response = _response(words, deed, found)
-    return f"{told}: it {conjugated(response) if strong else f'tends to {response}'}"
+    return f"{told}, and {conjugated(response) if strong else f'tends to {response}'}"
 
 
 def _response(words: Wording, deed: Deed, claim: claims.Response) -> str:

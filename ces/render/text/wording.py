@@ -80,7 +80,8 @@ class Wording:
         phrase = words.high if high else words.low
         if verb := re.search(r"\bbeing ", phrase) or _GERUND.search(phrase):
             rest = phrase[verb.start() :].removeprefix("being ")
-            return f"{phrase[: verb.start()] or 'it '}is {rest}"
+            subject = phrase[: verb.start()] or "it "
+            return f"{subject}{'are' if re.search('[^su]s $', subject) else 'is'} {rest}"
         if not phrase or phrase.startswith(("a ", "an ", "the ")) or self.name(state) in phrase:
             return f"{self.the(state)} is {'higher' if high else 'lower'}"
         return f"{self.the(state)} is {phrase}"
@@ -89,7 +90,6 @@ class Wording:
         """A clause, or nothing where the state stood in no one way."""
         state, higher = claim.reason.state, bool(claim.reason.higher)
         subject = self.the(state)
-        level = "high" if higher else "low"
         match claim.standing:
             case "category":
                 return f"{subject} is {self.value(state, claim.low)}"
@@ -100,12 +100,12 @@ class Wording:
             case "unusual":
                 ends = between(self.value(state, claim.low), self.value(state, claim.high))
                 usual = self.value(state, self.of.expected[state])
-                return f"{subject} is {level} ({ends}; usually {usual})"
+                return f"{subject} is {'high' if higher else 'low'} ({ends}; usually {usual})"
             case "contrast":
                 own, other = (
                     self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
                 )
-                return f"{subject} is {level} (about {own}, against {other} when it acts otherwise)"
+                return f"{subject} is about {own} (against {other} when it acts otherwise)"
             case "within":
                 return f"{subject} stays {self.span(state, claim.low, claim.high)}"
         return ""
