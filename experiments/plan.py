@@ -94,7 +94,9 @@ class StudyPlan:
 
 def _cases(config: Config) -> dict[str, list[BenchmarkCase]]:
     """Suite 2's cases, by family."""
-    cases = list_cases(**dict(config.suite), seed=config.first_seed) if config.suite else []
+    cases = (
+        list_cases(**dict(config.suite), seed=config.first_seed, suite=2) if config.suite else []
+    )
     return {family: list(own) for family, own in groupby(cases, lambda case: case.family)}
 
 

@@ -1,5 +1,6 @@
 """The one way in which an explainer is called, and its answer checked."""
 
+import math
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ces.benchmark.cost import OverBudget
 from ces.core.edges import ASKED, Answer, read_edges
 from ces.core.errors import InputError
 from ces.core.variables import names_of
@@ -25,19 +27,27 @@ class Misfit(Failure):
     """It answers another track's question, as with edges where steps were asked for."""
 
 
+_STATUSES: dict[type, str] = {Failure: "failed", Misfit: "misfit", OverBudget: "over budget"}
+
+
 def refusal(error: Exception) -> dict[str, Any]:
     """The status and reason of an entrant that raised this in place of an answer."""
-    status = {Failure: "failed", Misfit: "misfit"}.get(type(error), "sat out")
+    status = _STATUSES.get(type(error), "sat out")
     return {"status": status, "reason": str(error) or "no reason given"}
 
 
 def ask(
-    explainer: Explainer, problem: Problem, track: str = "stored", *, outsider: bool = False
+    explainer: Explainer,
+    problem: Problem,
+    track: str = "stored",
+    *,
+    outsider: bool = False,
+    call_budget: float = math.inf,
 ) -> Answer:
     """Its edges of the kinds that the track scores."""
     states, actions = names_of(problem.adapter.states), names_of(problem.adapter.actions)
     with blamed(explainer) if outsider else nullcontext():
-        edges = _call(explainer, problem, track)
+        edges = _call(explainer, ProblemView(problem, track, call_budget))
         if _are_numbers(edges):
             raise Misfit("it returned a score for each step, and this track needs edges")
         answer = read_edges(edges, len(problem.grouping.spans), states, actions, ASKED[track])
@@ -47,11 +57,13 @@ def ask(
     return answer
 
 
-def ask_steps(explainer: Explainer, problem: Problem, *, outsider: bool = False) -> np.ndarray:
+def ask_steps(
+    explainer: Explainer, problem: Problem, *, outsider: bool = False, call_budget: float = math.inf
+) -> np.ndarray:
     """(T,): its score for each step."""
     length = len(problem.episode)
     with blamed(explainer) if outsider else nullcontext():
-        scores = _call(explainer, problem, "moments")
+        scores = _call(explainer, ProblemView(problem, "moments", call_budget))
         if not _are_numbers(scores):
             raise Misfit(f"this track needs a list of {length} numbers, one for each step")
         if len(scores) != length:
@@ -61,8 +73,8 @@ def ask_steps(explainer: Explainer, problem: Problem, *, outsider: bool = False)
     return np.array(scores, float)
 
 
-def _call(explainer: Explainer, problem: Problem, track: str) -> Any:
-    found = explainer(ProblemView(problem, track))
+def _call(explainer: Explainer, view: ProblemView) -> Any:
+    found = explainer(view)
     listable = isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping)
     return list(found) if listable else found
 
@@ -78,7 +90,7 @@ def blamed(explainer: Explainer) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):  # standard output is for the results
             yield
-    except (NotImplementedError, Misfit):
+    except (NotImplementedError, Misfit, OverBudget):
         raise
     except (Exception, SystemExit) as error:
         ours = str(Path(__file__).parents[1])

@@ -1,5 +1,6 @@
 """What an explainer would cost if it ran alone, although all of them share the games' tables."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,10 @@ from ces.games.problem import Problem, sharing_games
 T = TypeVar("T")
 
 
+class OverBudget(Exception):
+    """An entrant spent more than a budget that binds it."""
+
+
 @dataclass
 class Cost:
     simulator_steps: int = 0
@@ -29,28 +34,39 @@ class Meter:
     """A rollout of a game is charged at the CPU time that the game's first batch took for each."""
 
     problem: Problem
+    most_steps: float = math.inf
+    most_calls: float = math.inf
     rates: dict[tuple[Kind, int], float] = field(default_factory=dict)
 
     def run(self, method: Callable[[Problem], T]) -> tuple[T, Cost]:
         problem, cost, games = self.problem, Cost(), {}
 
+        def afford(steps: int = 0, calls: int = 0) -> None:
+            """Stop the method if this much more work would take it over a limit."""
+            steps += counter.total - before
+            if steps > self.most_steps or cost.policy_calls + calls > self.most_calls:
+                raise OverBudget("it spent more than the budget")
+
         def lend(kind: Kind, frame: int) -> Game:
             if (kind, frame) not in games:
-                games[kind, frame] = _Game(self, kind, frame, cost)
+                games[kind, frame] = _Game(self, kind, frame, cost, afford)
             return games[kind, frame]
 
-        subject = problem.subject.played_by(_counted(problem.agent, cost))
+        subject = problem.subject.played_by(_counted(problem.agent, cost, afford))
         metered, counter = sharing_games(problem, lend, subject=subject), problem.access.counter
         began, before = time.process_time(), counter.total
         result = method(metered)
+        afford()
         cost.seconds += time.process_time() - began
         cost.simulator_steps = counter.total - before
         return result, cost
 
 
 class _Game:
-    def __init__(self, meter: Meter, kind: Kind, frame: int, cost: Cost) -> None:
-        problem = meter.problem
+    def __init__(
+        self, meter: Meter, kind: Kind, frame: int, cost: Cost, afford: Callable[..., None]
+    ) -> None:
+        problem, self.afford = meter.problem, afford
         self.game, self.rates, self.key = problem.game(kind, frame), meter.rates, (kind, frame)
         self.layout, self.cost, self.counter = self.game.layout, cost, problem.access.counter
         self.seen: dict[int, int] = {}
@@ -65,6 +81,7 @@ class _Game:
         for subset in to_subsets(masks[:, self.layout.live]).tolist():
             if stop > (charged := self.seen.get(subset, 0)):
                 self.seen[subset], new = stop, new + stop - charged
+        self.afford(new * self.work[0], new * self.work[1])
         began, before = time.process_time(), self.counter.total
         outcomes = self.game.evaluate(masks, samples)
         spent = time.process_time() - began
@@ -76,12 +93,13 @@ class _Game:
         return outcomes
 
 
-def _counted(agent: Agent, cost: Cost) -> Agent:
+def _counted(agent: Agent, cost: Cost, afford: Callable[[], None]) -> Agent:
     def counting(function: Any) -> Any:
         def call(*batch: Any, **more: Any) -> Any:
             answers = function(*batch, **more)
             with lock:  # a network's batches run on several threads
                 cost.policy_calls += len(answers)
+            afford()
             return answers
 
         return function and call

@@ -1,10 +1,12 @@
 """Our own entrants on each track: the presets, then the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
-from ces.benchmark.contest import THESIS_SELECTION
-from ces.core.edges import ASKED, ScoredEdge, Track
+from ces.benchmark import bugs
+from ces.benchmark.contest import CONTEST_BASELINES, THESIS_SELECTION
+from ces.core.edges import ASKED, ScoredEdge
 from ces.core.settings import SUBSET_SELECTION
 from ces.explainers.baselines import BASELINES, STEP_BASELINES
 from ces.explainers.baselines.listing import from_array
@@ -18,21 +20,26 @@ def _preset(view: ProblemView, **changes: object) -> Iterator[ScoredEdge]:
     return from_array(view, kind, rank_edges(behind(view), kind, **changes))
 
 
-def _baselines(*names: str) -> dict[str, Explainer]:
-    return {name: BASELINES[name] for name in names}
-
-
 _PRESETS: dict[str, Explainer] = {
     "faithful": _preset,
     "faithful_subsets": partial(_preset, **SUBSET_SELECTION),
     "thesis": partial(_preset, **THESIS_SELECTION),
 }
-_CAUSES = _PRESETS | _baselines("shap", "lime", "occlusion", "finite_difference", "sverl", "random")
+_CAUSES = _PRESETS | {name: f for name, f in BASELINES.items() if name != "influence"}
+_OF_PARENTS = "shap", "sampled_shap", "occlusion", "influence", "random"
 
-ENTRANTS: dict[Track, dict[str, Explainer]] = {
-    "causes": _CAUSES | _baselines("integrated_gradients"),
-    "parents": _PRESETS | _baselines("shap", "occlusion", "influence", "random"),
+ENTRANTS: dict[str, Mapping[str, Callable[..., Any]]] = {
+    "causes": _CAUSES,
+    "parents": _PRESETS | {name: f for name, f in BASELINES.items() if name in _OF_PARENTS},
     "moments": {"faithful": lambda view: score_steps(behind(view)), **STEP_BASELINES},
-    "faults": _CAUSES,
+    # An altered agent has no torch module.
+    "faults": {name: f for name, f in _CAUSES.items() if name != "integrated_gradients"},
+    "bugs": bugs.ENTRANTS,
 }
 OUR_NAMES = list(dict.fromkeys(name for entrants in ENTRANTS.values() for name in entrants))
+_OF_STEPS = "overruling", "highlights", "value_drop", "last_steps"
+DEFAULTS = {
+    2: [*_PRESETS, *CONTEST_BASELINES, "finite_difference", "sverl", *_OF_STEPS],
+    3: [name for name in OUR_NAMES if name != "sverl"],  # sverl_conditional takes its place
+}
+"""Who runs in each suite. Any other entrant can be asked for by name."""

@@ -1,15 +1,17 @@
-"""The result of suite 2, as data, text, figures and a page."""
+"""The result of a suite's tracks, as data, text, figures and a page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import yaml
 
 from ces.benchmark.leaderboard import Leaderboard, headline
-from ces.benchmark.scores import Standings, standings
-from ces.benchmark.suites import SUITE
+from ces.benchmark.scores import COSTS, FEWEST_GROUPS, Standings, standings
+from ces.benchmark.suites import SUITE, SUITES
 from ces.envs.designs import DESIGNS
 from ces.metrics.statistics import summarise
 from ces.render.text.ranking import CHECKS, Scorecard, ranking_text
@@ -20,8 +22,9 @@ if TYPE_CHECKING:
 
 FILES = (
     *(f"ranking.{kind}" for kind in ("csv", "txt", "png", "html")),
-    *("families.csv", "families.png", "pairs.csv", "cases.csv"),
+    *("families.csv", "families.png", "pairs.csv", "cases.csv", "entrants.csv"),
 )
+LEGEND = yaml.safe_load(Path(__file__).with_name("legend.yaml").read_bytes())
 _STORED_TABLES = ("scores", "differences", "readings", "costs", "timings")
 
 
@@ -41,7 +44,8 @@ class Ranking:
 
     @cached_property
     def standings(self) -> Standings:
-        return standings(self.cases)
+        cases, suite = self.cases, SUITES[self.suite]
+        return standings(cases, suite.groups, absent_is_chance=suite.sitting_out_is_chance)
 
     @property
     def skipped(self) -> dict[tuple[str, str], str]:
@@ -59,16 +63,15 @@ class Ranking:
         from ces.render.figures.ranking import cost_figure, family_figure
 
         found = self.standings
-        return family_figure(found.families) if by_family else cost_figure(found.ranking)
+        return family_figure(found.families) if by_family else cost_figure(found.entrants)
 
     def files(self) -> dict[str, bytes | str]:
         found = self.standings
         tables = {"families": found.families, "pairs": found.pairs, "cases": self.cases}
+        tables["entrants"] = self._entrants
         return {
             **(self.stored.files() if self.stored else {}),
-            **{
-                f"{name}.csv": csv_text(table.assign(suite=SUITE)) for name, table in tables.items()
-            },
+            **{f"{name}.csv": csv_text(t.assign(suite=self.suite)) for name, t in tables.items()},
             "ranking.csv": csv_text(found.ranking),
             "ranking.txt": f"{self}\n",
             "ranking.png": self._pictures[0],
@@ -86,7 +89,7 @@ class Ranking:
         return f"<Ranking of {self.cases['method'].nunique()} methods>"
 
     def __str__(self) -> str:
-        return ranking_text(self._sheet)
+        return ranking_text(self._scorecard)
 
     def _repr_html_(self) -> str:
         from ces.render.pages.notebook import embed
@@ -96,7 +99,9 @@ class Ranking:
     def _page(self) -> str:
         from ces.render.pages.ranking import ranking_page
 
-        return ranking_page(self._sheet, self._pictures[0])
+        return ranking_page(
+            self._scorecard, self._pictures[0], LEGEND["methods"] | LEGEND["families"]
+        )
 
     @cached_property
     def _pictures(self) -> list[bytes]:
@@ -105,15 +110,50 @@ class Ranking:
         return [figure_bytes(self.plot(by_family=by_family)) for by_family in (False, True)]
 
     @cached_property
-    def _sheet(self) -> Scorecard:
-        found, checks = self.standings, pd.DataFrame()
+    def _entrants(self) -> pd.DataFrame:
+        """Each method's row in the ranking at the "full" budget, and in that at the "small" one."""
+        tables = [_with_verdicts(self.standings).assign(budget="full")]
+        if SUITES[self.suite].small_budget and len(self.cases):
+            small = self.cases.assign(**{c: self.cases[f"small_{c}"] for c in ("value", *COSTS)})
+            table = _with_verdicts(standings(small, SUITES[self.suite].groups))
+            stopped = small.groupby(["track", "method"])["stopped"].sum().astype(int)
+            tables.append(table.assign(budget="small").join(stopped, on=["track", "method"]))
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def _scorecard(self) -> Scorecard:
+        checks, budget = pd.DataFrame(), SUITES[self.suite].small_budget
         if self.stored:
             readings = headline(self.stored.readings)
             checks = summarise(readings[readings["metric"].isin(list(CHECKS))], ["method"])
             checks = checks.pivot(index="method", columns="metric", values="value")
         first = f", on seeds from {self.cases['seed'].min()}" if len(self.cases) else ""
-        title = f"Suite {SUITE}{' (the quick few cases)' * self.quick}{first}"
-        return Scorecard(title, found.ranking, found.families, found.pairs, checks, self._remarks())
+        families = self.standings.families
+        return Scorecard(
+            f"Suite {self.suite}{' (the quick few cases)' * self.quick}{first}",
+            self._entrants,
+            families,
+            budget[:2] if budget else None,
+            {
+                str(track): self._cautions(str(track), own)
+                for track, own in families.groupby("track")
+            },
+            checks,
+            self._remarks(),
+        )
+
+    def _cautions(self, track: str, families: pd.DataFrame) -> list[str]:
+        """What a reader of one track's table must know."""
+        cautions, groups = [], families["group"].nunique()
+        if groups < FEWEST_GROUPS:
+            cautions.append(
+                "The intervals hold for these families only: they are too few for more."
+            )
+        if track in LEGEND["related_referees"] and not families["family"].isin(list(DESIGNS)).all():
+            cautions.append(LEGEND["related_referees"][track])
+        if track in ("parents", "faults") and SUITES[self.suite].truth_by_occlusion:
+            cautions.append("Occlusion's own procedure picks the truth here, which favours it.")
+        return cautions
 
     def _remarks(self) -> list[str]:
         remarks = list(dict.fromkeys(self.notes))
@@ -123,15 +163,28 @@ class Ranking:
         ]
         for (track, method), rows in self.cases.groupby(["track", "method"], sort=False):
             if len(reasons := rows["reason"].dropna()):
-                result = "has no row" if len(reasons) == len(rows) else "scores 0 there"
+                as_chance = SUITES[self.suite].sitting_out_is_chance or track == "bugs"
+                there = " and scores 0 there" * as_chance
+                result = " and has no row" if len(reasons) == len(rows) else there
                 remarks.append(
-                    f"On {track}, {method} sat out {len(reasons)} of {len(rows)} cases and "
-                    f"{result}: {reasons.mode().iloc[0]}."
+                    f"On {track}, {method} sat out {len(reasons)} of {len(rows)} cases{result}: "
+                    f"{reasons.mode().iloc[0]}."
                 )
-        ours = self.cases.query("track == 'causes' and method == 'faithful'")
-        if not ours["family"].isin(list(DESIGNS)).all():
-            remarks.append(
-                "On trained agents causes are scored by fidelity, a near relative of what faithful "
-                "optimises. Read the known worlds and the faults too."
-            )
         return remarks + [f"{name} has no row: {why}" for name, why in self.errors.items()]
+
+
+def _with_verdicts(found: Standings) -> pd.DataFrame:
+    """The entrants, with their `difference` from each track's first and its `verdict`.
+
+    Where a track has both generated and trained families, `planted` is the score on the former.
+    """
+    keys, families = ["track", "method"], found.families
+    firsts = found.entrants.drop_duplicates("track")[keys].rename(columns={"method": "against"})
+    gaps = found.pairs.merge(firsts).set_index(keys)[["difference", "verdict"]]
+    generated = families["family"].isin(list(DESIGNS))
+    mixed = families["track"].isin(families.loc[~generated, "track"])
+    scores = families["score"].where(families["entered"] == families["n"])
+    planted = families.assign(planted=scores)[generated & mixed].groupby(keys)["planted"]
+    return found.entrants.join(gaps, on=keys).join(
+        planted.agg(lambda s: s.mean(skipna=False)), on=keys
+    )

@@ -1,9 +1,11 @@
 """Run the entrants on a list of cases, keeping each case as it finishes."""
 
-import inspect
+import math
+import os
+import sys
+import sysconfig
 import uuid
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,12 +16,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ces.benchmark import bugs
 from ces.benchmark.asking import Failure, ask, ask_steps, refusal
 from ces.benchmark.contest import CONTEST_BASELINES, OURS, stored_results
-from ces.benchmark.cost import Meter
-from ces.benchmark.entrants import ENTRANTS, OUR_NAMES
+from ces.benchmark.cost import Meter, OverBudget
+from ces.benchmark.entrants import DEFAULTS, ENTRANTS, OUR_NAMES
 from ces.benchmark.setup import CaseSetup, SubjectSetup
-from ces.benchmark.suites import BenchmarkCase
+from ces.benchmark.suites import SUITES, BenchmarkCase, SmallBudget
 from ces.core.edges import ASKED
 from ces.core.errors import InputError, NoAccess
 from ces.core.hashing import code_hash, content_hash
@@ -29,25 +32,28 @@ from ces.formats.folder import Output
 from ces.formats.journal import Journal
 from ces.games.problem import Problem
 from ces.metrics import Row
+from ces.metrics.referees import Scale
 
 SCALE = ("chance", "top", "stake", "noise")
 """The columns that hold a referee's `Scale`. The files call its return gap `stake`."""
 COLUMNS = (
     *("track", "family", "seed", "method", "value"),
     *SCALE,
-    *("simulator_steps", "policy_calls", "reason"),
+    *("simulator_steps", "policy_calls", "reason", "score", "subject", "label"),
+    *("small_value", "small_simulator_steps", "small_policy_calls", "stopped"),
 )
-_FINISHED = "runs finished"
+_USERS_CODE = "the user's code"
 
 Result = dict[str, Any]
-"""`status` is "scored", with value, simulator_steps and policy_calls; or else "sat out", "misfit"
-or "failed", with a reason."""
+"""`status` is "scored", with value, simulator_steps and policy_calls; or else "sat out", "misfit",
+"over budget" or "failed", with a reason. `small` holds the result at the small budget."""
 
 
 @dataclass
 class Runner:
     outsiders: Mapping[str, Explainer] = field(default_factory=dict)
-    ours: Collection[str] = tuple(OUR_NAMES)
+    only: Collection[str] = ()
+    """Those of our entrants that run beside `random`. By default, the suite's own do."""
     errors: dict[str, str] = field(default_factory=dict)
     """Outside explainer -> why it has no row."""
     notes: list[str] = field(default_factory=list)
@@ -59,8 +65,7 @@ class Runner:
         self._own_sources: Sequence[Any] = ()
         self._setups: dict[str, SubjectSetup] = {}
         # A user's explainer may have had its name before our entrant did, so ours gives way.
-        taken = [name for name in self.outsiders if name in self.ours]
-        self.ours = [name for name in self.ours if name not in taken]
+        taken = [name for name in self.outsiders if name in (self.only or OUR_NAMES)]
         self.notes += [f"Your {name} runs in place of our entrant of that name." for name in taken]
 
     def rank_on(self, setup: SubjectSetup, sources: Sequence[Any]) -> None:
@@ -97,21 +102,34 @@ class Runner:
 
     def finish(self) -> None:
         """Record that the run is whole, so that the next one calls the user's code again."""
-        self._journal.keep(_FINISHED, self._journal.kept.get(_FINISHED, 0) + 1)
+        self._journal.keep(_USERS_CODE, {"version": self._version + 1, "files": {}})
 
     def _open_journal(self, cases: Sequence[BenchmarkCase], output: Output | None) -> None:
-        self._journal = Journal(output, dict.fromkeys([_FINISHED, *map(str, cases)], code_hash()))
-        if output and (count := len(self._journal.kept.keys() - {_FINISHED})):
+        keys = {str(case): content_hash(code_hash(), case) for case in cases}
+        self._journal = Journal(output, keys | {_USERS_CODE: ""})
+        if output and (count := len(self._journal.kept.keys() & keys)):
             say(f"Found {count} of {len(cases)} cases in {output.path}; resuming")
         # No hash sees all that a function depends on, so a user's results are kept only until a run
-        # finishes. A killed run resumes, and a repeated one calls the user's code again.
-        runs = self._journal.kept.get(_FINISHED, 0)
+        # finishes, or a module that it imported changes.
+        code = self._journal.kept.get(_USERS_CODE, {"version": 0, "files": {}})
+        edited = [path for path, digest in code["files"].items() if _file_hash(path) != digest]
+        if edited:
+            say(f"{edited[0]} has changed, so your code runs again on every case")
+        self._version, self._files = code["version"] + bool(edited), {} if edited else code["files"]
         self._marks = {
-            name: content_hash(runs, output and _fingerprint(explainer))
+            name: content_hash(self._version, output and _fingerprint(explainer))
             for name, explainer in self.outsiders.items()
         }
         sources = [_fingerprint(source) for source in self._own_sources if output]
-        self._subject_mark = content_hash(runs, *sources) if sources else ""
+        self._subject_mark = content_hash(self._version, *sources) if sources else ""
+        self._note_imports()
+
+    def _note_imports(self) -> None:
+        """Record the user's modules that are loaded by now, as a function may import more."""
+        watched = self._journal.output and (self.outsiders or self._own_sources)
+        if watched and (new := _users_modules() - self._files.keys()):
+            self._files |= {path: _file_hash(path) for path in sorted(new)}
+            self._journal.keep(_USERS_CODE, {"version": self._version, "files": self._files})
 
     def _rows(self, case: BenchmarkCase) -> list[Row]:
         outsiders = {
@@ -145,23 +163,51 @@ class Runner:
             for name, result in kept["results"].items()
             if result["mark"] == self._marks.get(name)
         }
-        if case.track == "stored":
-            ours = dict.fromkeys([*OURS, *CONTEST_BASELINES])
-        else:
-            ours = {name: f for name, f in ENTRANTS[case.track].items() if name in self.ours}
-        entrants: dict[str, Any] = {**ours, **outsiders}
-        if missing := {name: f for name, f in entrants.items() if name not in results}:
-            scale = kept["scale"]
-            if case.track == "stored":
-                found = stored_results(case, outsiders)
-            else:
-                setup = self._setup(case).case(case.track, case.seed)
-                found = run_entrants(setup, case.track, missing, outsiders)
-                scale = scale or dict(zip(SCALE, setup.referee.scale(), strict=True))
+        ours = [*OURS, *CONTEST_BASELINES] if case.track == "stored" else self._ours(case)
+        if missing := [name for name in (*ours, *outsiders) if name not in results]:
+            scale, found = self._run(case, missing, outsiders, kept["scale"])
             results |= {name: r | {"mark": self._marks.get(name)} for name, r in found.items()}
             kept = kept | {"scale": scale, "results": results}
+            self._note_imports()
             self._journal.keep(str(case), kept)
-        return kept["scale"], {name: results[name] for name in entrants}
+        return kept["scale"], {name: results[name] for name in (*ours, *outsiders)}
+
+    def _ours(self, case: BenchmarkCase) -> list[str]:
+        chosen = [*self.only, "random"] if self.only else DEFAULTS[case.suite]
+        return [n for n in ENTRANTS[case.track] if n in chosen and n not in self.outsiders]
+
+    def _run(
+        self,
+        case: BenchmarkCase,
+        names: Sequence[str],
+        outsiders: Mapping[str, Explainer],
+        scale: dict[str, float],
+    ) -> tuple[dict[str, float], dict[str, Result]]:
+        """Return the case's scale, unless it is given, and the results of these entrants."""
+        if case.track == "stored":
+            return {}, stored_results(case, outsiders)
+        entrants = {name: outsiders.get(name) or ENTRANTS[case.track][name] for name in names}
+        if case.track == "bugs":
+            run, measure, problems = partial(_run_bugs, case), Scale, 1
+        else:
+            setup = self._setup(case).case(case.track, case.seed)
+            run, measure = partial(run_entrants, setup, case.track), setup.referee.scale
+            problems = len(setup.problems)
+        results = run(entrants, outsiders)
+        if small := SUITES[case.suite].small_budget:
+            # An answer that came within the small budget anyway stands for it.
+            again = {
+                name: entrants[name]
+                for name, result in results.items()
+                if result["status"] == "scored"
+                and (
+                    result["simulator_steps"] > problems * small.simulator_steps
+                    or result["policy_calls"] > problems * small.policy_calls
+                )
+            }
+            reruns = run(again, outsiders, small) if again else {}
+            results = {name: r | {"small": reruns.get(name, r)} for name, r in results.items()}
+        return scale or dict(zip(SCALE, measure(), strict=True)), results
 
     def _setup(self, case: BenchmarkCase) -> SubjectSetup:
         if case.subject not in self._setups:
@@ -171,21 +217,41 @@ class Runner:
 
 def readings_of(rows: Sequence[Row]) -> pd.DataFrame:
     """The rows of the ranked tracks. A row with no value sat its case out, for the reason given."""
-    return pd.DataFrame([row for row in rows if row["track"] != "stored"], columns=COLUMNS)
+    rows = [row | _small_columns(row) for row in rows if row["track"] != "stored"]
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    room = table["top"] - table["chance"]
+    return table.assign(score=(table["value"] - table["chance"]) / room.where(room > 0))
+
+
+def _small_columns(row: Row) -> Row:
+    """An entrant that answered at the full budget and gives none at the small one gets chance."""
+    if "small" not in row or row["status"] != "scored":
+        return {}
+    stopped = row["small"]["status"] != "scored"
+    small = {"value": row["chance"], "simulator_steps": 0, "policy_calls": 0} | row["small"]
+    return {f"small_{name}": value for name, value in small.items()} | {"stopped": int(stopped)}
 
 
 def run_entrants(
-    setup: CaseSetup, track: str, entrants: Mapping[str, Explainer], outsiders: Collection[str] = ()
+    setup: CaseSetup,
+    track: str,
+    entrants: Mapping[str, Explainer],
+    outsiders: Collection[str] = (),
+    budget: SmallBudget | None = None,
 ) -> dict[str, Result]:
-    """A result depends on no other entrant, so each can be run alone."""
-    meters, answers = [Meter(problem) for problem in setup.problems], {}
+    """A result depends on no other entrant, so each can be run alone. A `budget` binds them."""
+    steps, calls = budget[:2] if budget else (math.inf, math.inf)
+    problems = setup.within(budget).problems if budget else setup.problems
+    meters, answers = [Meter(problem, steps, calls) for problem in problems], {}
+    # Our own methods refuse a budget that is too small for them.
+    refusals = NotImplementedError, Failure, *((OverBudget, NoAccess, InputError) if budget else ())
     results: dict[str, Result] = {}
     with threadpool_limits(1, "blas"):
         for name, explainer in entrants.items():
-            method = partial(_scores, explainer, track, name in outsiders)
+            method = partial(_scores, explainer, track, name in outsiders, calls)
             try:
                 found, costs = zip(*(meter.run(method) for meter in meters), strict=True)
-            except (NotImplementedError, Failure) as error:
+            except refusals as error:
                 results[name] = refusal(error)
                 continue
             answers[name] = setup.gather(found)
@@ -200,19 +266,42 @@ def run_entrants(
     return results
 
 
-def _scores(explainer: Explainer, track: str, outsider: bool, problem: Problem) -> np.ndarray:
+def _run_bugs(
+    case: BenchmarkCase,
+    entrants: Mapping[str, Explainer],
+    outsiders: Collection[str],
+    budget: SmallBudget | None = None,
+) -> dict[str, Result]:
+    steps, calls = budget[:2] if budget else (None, math.inf)
+    return bugs.run_case(case.family, case.seed, entrants, outsiders, steps, calls)[1]
+
+
+def _scores(
+    explainer: Explainer, track: str, outsider: bool, calls: float, problem: Problem
+) -> np.ndarray:
     if track == "moments":
-        return ask_steps(explainer, problem, outsider=outsider)
-    return ask(explainer, problem, track, outsider=outsider)[ASKED[track][0]].scores
+        return ask_steps(explainer, problem, outsider=outsider, call_budget=calls)
+    answer = ask(explainer, problem, track, outsider=outsider, call_budget=calls)
+    return answer[ASKED[track][0]].scores
 
 
 def _fingerprint(thing: Any) -> str:
-    """A hash of a user's function or data, and of the file that defines it."""
+    """A hash of a user's function or data. A module's function counts only by its name."""
     try:
-        parts = [cloudpickle.dumps(thing)]
+        return content_hash(cloudpickle.dumps(thing))
     except Exception:  # what can't be pickled can't be recognised again
         return uuid.uuid4().hex
-    with suppress(TypeError, OSError):  # a module's function is pickled as its name
-        source = inspect.getfile(inspect.getmodule(getattr(thing, "func", thing)) or thing)
-        parts.append(Path(source).read_bytes())
-    return content_hash(*parts)
+
+
+def _users_modules() -> set[str]:
+    """The files of the loaded modules that belong neither to CES nor to an installed library."""
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    ours = tuple(f"{folder}{os.sep}" for folder in (*libraries, Path(__file__).parents[1]))
+    files = (
+        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    )
+    return {file for file in files if isinstance(file, str) and not file.startswith(ours)}
+
+
+def _file_hash(path: str) -> str | None:
+    return content_hash(Path(path).read_bytes()) if Path(path).is_file() else None

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ces.agents.policy import Policy
-from ces.benchmark.subjects import benchmark_agent
-from ces.benchmark.suites import COMPILED, FAMILIES, STOCK, BenchmarkCase, Limits
-from ces.benchmark.tampering import draw_fault, tampered
+from ces.benchmark.subjects import benchmark_agent, critic_of
+from ces.benchmark.suites import STOCK, SUITES, BenchmarkCase, Limits, SmallBudget, Suite
+from ces.benchmark.tampering import draw_fault, draw_occluded_fault, tampered
 from ces.core.episode import Background
 from ces.core.errors import NoAccess
 from ces.core.progress import say
@@ -19,7 +19,7 @@ from ces.envs.designs import DESIGNS
 from ces.games.problem import Problem, build_problem, cut_frames
 from ces.metrics import referees
 from ces.metrics.reference import Judge, fresh_pool
-from ces.metrics.truth import Known
+from ces.metrics.truth import Fault, Known
 from ces.sampling.recording import draw_background, record_episode, record_pool
 from ces.sampling.subject import Subject
 
@@ -33,12 +33,24 @@ class CaseSetup(NamedTuple):
     gather: Callable[[Sequence[np.ndarray]], np.ndarray] = lambda answers: answers[0]
     """From an entrant's answers to what the referee scores."""
 
+    def within(self, budget: SmallBudget) -> "CaseSetup":
+        """The same case, with a small budget and a background to match."""
+        problems = []
+        for problem in self.problems:
+            settings = problem.settings.replace(
+                budget=budget.simulator_steps, background=budget.background
+            )
+            background = draw_background(problem.background, settings)
+            problems.append(replace(problem, settings=settings, background=background))
+        return self._replace(problems=problems)
+
 
 @dataclass(eq=False)
 class SubjectSetup:
     """A subject, with the backgrounds that all its cases share."""
 
     subject: Subject
+    suite: Suite
     limits: Limits
     known: Known | None = None
     """The truth of a hard world. Without it, an entrant is judged by what happens to the return."""
@@ -49,15 +61,18 @@ class SubjectSetup:
         opened = found.open()
         # Each column is a state of its own, as every explainer written for suite 1 expects.
         world = replace(opened.world, adapter=opened.adapter.base)
-        subject = Subject(Policy(opened.policy.agent, world.adapter), world)
+        agent, suite = opened.policy.agent, SUITES[case.suite]
+        if suite.critics and not agent.values:
+            agent = replace(agent, values=critic_of(case.subject))
+        subject = Subject(Policy(agent, world.adapter), world)
         known = found.known if case.family in DESIGNS else None
-        return cls(subject, FAMILIES[case.family].limits, known)
+        return cls(subject, suite, suite.families[case.family].limits, known)
 
     @classmethod
-    def of_user(cls, subject: Subject) -> "SubjectSetup":
+    def of_user(cls, subject: Subject, suite: Suite) -> "SubjectSetup":
         """The limits of a user's agent follow from its env's engine."""
         access = open_access(subject.world, record_episode(subject, 0))
-        return cls(subject, COMPILED if access.name == "compiled" else STOCK)
+        return cls(subject, suite, suite.own_limits[access.name != "compiled"])
 
     @cached_property
     def fresh(self) -> Background:
@@ -77,7 +92,7 @@ class SubjectSetup:
     def case(self, track: str, seed: int) -> CaseSetup:
         problem = self._pose(self.subject, self.background, track, seed)
         if track == "faults":
-            fault, strength = draw_fault(self.subject.policy, self.fresh, seed)
+            fault, strength = self._fault(problem)
             subject = tampered(self.subject, self.fresh, fault, strength)
             pair = problem, self._pose(subject, self._background(subject), track, seed)
 
@@ -88,11 +103,21 @@ class SubjectSetup:
             return CaseSetup(pair, referees.tampered_edge(problem, fault), changes)
         return CaseSetup([problem], self._referee(track, problem))
 
+    def _fault(self, problem: Problem) -> tuple[Fault, float]:
+        episode, policy = problem.episode, self.subject.policy
+        if self.suite.truth_by_occlusion:
+            return draw_occluded_fault(policy, self.fresh, episode.seed)
+        causes = self.known and self.known.causes
+        needed = causes(episode, 0, len(episode)) if causes else None
+        return draw_fault(policy, self.fresh, episode.seed, needed)
+
     def _referee(self, track: str, problem: Problem) -> referees.Referee:
         if track == "parents":
             if self.known is None:
                 raise NoAccess("parents can be scored only in worlds whose equations are known")
-            return referees.true_parents(Judge(problem, self.fresh, self.known))
+            if self.suite.truth_by_occlusion:
+                return referees.occluded_parents(Judge(problem, self.fresh, self.known))
+            return referees.true_parents(problem, self.known)
         if self.known:
             truth = referees.true_causes if track == "causes" else referees.true_moments
             return truth(problem, self.known)

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ces.agents import load_agent
+from ces.agents.released import PRETRAINED, load_released, manifest, read_exported
 from ces.core.episode import Episode
+from ces.core.seeds import generator
 from ces.envs.blueprints import Blueprint, draw_blueprint
 from ces.envs.designs import DESIGNS, Design, draw_design
 from ces.envs.generated import ENV_ID, event_steps, true_boundaries
@@ -17,6 +20,8 @@ from ces.metrics.truth import Fault, Known
 from ces.sampling.subject import Subject, open_subject
 
 BatchAgent = Callable[[np.ndarray], np.ndarray]
+CRITICS = PRETRAINED / "critics"
+_TAXI = "Taxi-v4"
 _X, _Y, _VX, _VY, _ANGLE, _SPIN = range(6)
 _MAIN, _SIDE = range(2)
 
@@ -70,7 +75,7 @@ def benchmark_agent(name: str) -> BenchmarkAgent:
     """Find an agent, its env and what is known of them.
 
     The name is heuristic or generated-K, each also with -leans or -ignores; generated-K-discrete; a
-    hard world such as twins-K; or else a released agent, of which nothing is known.
+    hard world such as twins-K; taxi-tabular-K; or else a released agent.
     """
     if found := re.fullmatch(r"heuristic(?:-(leans|ignores))?", name):
         known = Known(_heuristic_causes)
@@ -96,10 +101,55 @@ def benchmark_agent(name: str) -> BenchmarkAgent:
             lambda episode, start, stop: design.parents(stop - start),
             moments=event_steps,
             together=design.together(),
+            lasting=_lasting(design),
         )
         return BenchmarkAgent(name, _controller(design), ENV_ID, kwargs, known)
+    if found := re.fullmatch(r"taxi-tabular-(\d+)", name):
+        return BenchmarkAgent(name, _tabular_taxi(int(found[1])), _TAXI)
     agent = load_agent(name)
     return BenchmarkAgent(name, agent, str(agent.env_id), agent.env_kwargs)
+
+
+def critic_of(name: str) -> BatchAgent | None:
+    """A released agent's values: its best Q value, or else what `experiments.critics` fitted."""
+    if name in manifest() and manifest()[name]["training"]["algorithm"] == "DQN":
+        q_values = load_released(name).scores
+        return lambda observations: q_values(observations).max(axis=1)
+    if (path := CRITICS / f"{name}.npz").exists():
+        critic = read_exported(path)
+        return lambda observations: critic(observations)[:, 0]
+    return None
+
+
+@cache
+def _tabular_taxi(seed: int) -> BatchAgent:
+    """Learn Taxi by Q-learning, one random action in every state at a time."""
+    outcomes = gym.make(_TAXI).unwrapped.P  # type: ignore[attr-defined]
+    table = np.array([[found[0] for found in actions.values()] for actions in outcomes.values()])
+    _, after, rewards, ends = np.moveaxis(table, 2, 0)
+    rng, states = generator("tabular taxi", seed), np.arange(len(table))
+    q = rng.normal(size=after.shape)
+    for _ in range(2000):
+        taken = states, rng.integers(q.shape[1], size=len(states))
+        target = rewards[taken] + 0.95 * (1 - ends[taken]) * q[after[taken].astype(int)].max(axis=1)
+        q[taken] += 0.2 * (target - q[taken])
+
+    def taxi(observations: np.ndarray) -> np.ndarray:
+        return q[observations].argmax(axis=1)
+
+    vars(taxi).update(scores=lambda seen: q[seen], values=lambda seen: q[seen].max(axis=1))
+    return taxi
+
+
+def _lasting(design: Design) -> np.ndarray:
+    """(states + actions,): True for actions, and for sensors that follow only themselves."""
+    sensors = [
+        places[name]
+        for loop, places in zip(design.loops, design.places, strict=True)
+        for name, state in loop.states.items()
+        if state.reads == (name,)
+    ]
+    return np.append(np.isin(range(len(design.states)), sensors), [True] * len(design.actions))
 
 
 def _controller(design: Design) -> BatchAgent:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from ces.benchmark.bugs import BUG_FAMILIES, QUICK_FAMILIES
 from ces.benchmark.stored import STORED, read_suite
 from ces.core.edges import TRACKS, Track
 from ces.core.errors import InputError
@@ -11,10 +12,10 @@ from ces.envs.designs import DESIGNS
 from ces.metrics.referees import Effort
 from ces.metrics.reference import RULE
 
-SUITE = 2
+SUITE = 3
 FIRST_SEED = 500
 """Seeds below it are for tuning a method, which must then be measured on others."""
-QUICK_CASES, OWN_CASES = 2, 6
+QUICK_CASES = 2
 
 # These are spelled out, so that retuning a preset can't move the frames.
 _FRAMES = {
@@ -37,14 +38,29 @@ class Limits(NamedTuple):
     """Causes are examined only in so many steps from the start."""
 
 
-def _settings(frames: int, longest: int | str | None, episodes: int, budget: int) -> Settings:
+def _settings(
+    frames: int, longest: int | str | None, episodes: int, budget: int, samples: int = 128
+) -> Settings:
     sizes = {"max_frames": frames, "max_frame_length": longest, "background_episodes": episodes}
-    return RULE.replace(**_FRAMES, **sizes, background_seed=0, budget=budget)
+    return RULE.replace(**_FRAMES, **sizes, background=samples, background_seed=0, budget=budget)
 
 
 COMPILED = Limits(_settings(8, "env", 16, 2_000_000), Effort(16, 6, horizon=500, search=300))
 KNOWN = COMPILED._replace(settings=_settings(4, 16, 12, 8_000_000))
 STOCK = Limits(_settings(2, None, 4, 20_000), Effort(4, 4, horizon=40, search=24), stretch=64)
+# Those are suite 2's. Suite 3 has twice the cases, and spends less on each.
+WORLD = KNOWN._replace(settings=_settings(4, 16, 12, 4_000_000, 64))
+FAST_ENV = Limits(_settings(6, "env", 12, 400_000, 64), Effort(12, 6, 200, search=300, frames=3))
+GRID = Limits(_settings(4, None, 12, 100_000, 64), Effort(8, 6, horizon=40, search=48))
+ROBOT = Limits(_settings(4, None, 4, 20_000, 32), Effort(4, 4, horizon=40, search=0, frames=2))
+
+
+class SmallBudget(NamedTuple):
+    """What an entrant may spend on one problem in the second ranking."""
+
+    simulator_steps: int = 10_000
+    policy_calls: int = 50_000
+    background: int = 16
 
 
 class Family(NamedTuple):
@@ -52,9 +68,41 @@ class Family(NamedTuple):
     cases: Mapping[Track, int]
     quick: tuple[Track, ...] = ()
     """The tracks on which `--quick` includes it."""
+    agents: tuple[str, ...] = ()
+    """The agents that take its cases in turn. Without any, its name says who is explained."""
+    group: str | None = None
+    """Like families name one group, and share its weight."""
+    optional: bool = False
+    """Whether it runs only when it is asked for by name."""
 
 
-FAMILIES = {
+class Suite(NamedTuple):
+    families: Mapping[str, Family]
+    own_cases: int
+    """For a user's agent, on each track."""
+    own_limits: tuple[Limits, Limits]
+    """For a user's agent, in an env with a compiled engine and in any other."""
+    small_budget: SmallBudget | None = None
+    critics: bool = False
+    """Whether trained agents offer a critic."""
+    truth_by_occlusion: bool = False
+    """Whether occlusion picks the tampered sensor and the parents that must be found."""
+    sitting_out_is_chance: bool = False
+
+    @property
+    def groups(self) -> dict[str, str]:
+        return {name: family.group or name for name, family in self.families.items()}
+
+
+def _trained(
+    name: str, limits: Limits, group: str, *tracks: Track, quick: tuple[Track, ...] = ()
+) -> Family:
+    """Three agents from three training seeds, with three cases each."""
+    agents = name, f"{name}-1", f"{name}-2"
+    return Family(limits, dict.fromkeys(tracks, 9), quick, agents, group)
+
+
+_SUITE_2 = {
     # A case is a world of its own, drawn from the family by the case's seed.
     "saturated": Family(KNOWN, {"causes": 8, "parents": 4}, ("causes",)),
     "redundant": Family(
@@ -85,10 +133,47 @@ FAMILIES = {
     "hopper": Family(STOCK, {"causes": 3}),
     "walker-good": Family(STOCK, {"causes": 2}),
 }
-GROUPS = {"generated": tuple(DESIGNS)} | {name: (name,) for name in FAMILIES}
+_SUITE_3 = {
+    **{
+        name: Family(WORLD, {track: max(n, 8) for track, n in family.cases.items()}, family.quick)
+        for name, family in _SUITE_2.items()
+        if name in DESIGNS
+    },
+    "lander-good": _trained(
+        "lander-good", FAST_ENV, "lander", "causes", "moments", "faults", quick=("causes",)
+    ),
+    "lander-poor": _trained(
+        "lander-poor", FAST_ENV, "lander", "causes", "moments", quick=("moments",)
+    ),
+    "cartpole-good": _trained("cartpole-good", FAST_ENV, "cartpole", "causes"),
+    "cartpole-poor": _trained("cartpole-poor", FAST_ENV, "cartpole", "moments", quick=("moments",)),
+    "acrobot-good": _trained("acrobot-good", FAST_ENV, "acrobot", "causes", "moments", "faults"),
+    "taxi-good": Family(
+        GRID,
+        {"causes": 9, "moments": 9},
+        agents=("taxi-good", "taxi-tabular-1", "taxi-tabular-2"),
+        group="taxi",
+    ),
+    "hopper": _trained("hopper", ROBOT, "hopper", "causes"),
+    # Each of these is a single agent.
+    "heuristic": Family(FAST_ENV, {"faults": 8}, group="lander", optional=True),
+    "lander-sac-good": Family(FAST_ENV, {"causes": 8}, group="lander", optional=True),
+    "lander-dqn": Family(FAST_ENV, {"causes": 8, "moments": 8}, group="lander", optional=True),
+    "walker-good": Family(STOCK, {"causes": 8}, optional=True),
+    # The bugs track plays its own envs, within its own limits.
+    **{
+        name: Family(STOCK, {"bugs": count}, ("bugs",) * (name in QUICK_FAMILIES))
+        for name, count in BUG_FAMILIES.items()
+    },
+}
+SUITES = {
+    2: Suite(_SUITE_2, 6, (COMPILED, STOCK), truth_by_occlusion=True, sitting_out_is_chance=True),
+    3: Suite(_SUITE_3, 8, (FAST_ENV, STOCK), SmallBudget(), critics=True),
+}
 
 
 class BenchmarkCase(NamedTuple):
+    suite: int
     track: str
     """One of TRACKS, or "stored" for an episode of suite 1."""
     family: str
@@ -104,7 +189,7 @@ class BenchmarkCase(NamedTuple):
 def stored_cases(groups: Collection[str] = (), *, quick: bool = False) -> list[BenchmarkCase]:
     """Suite 1's episodes, of these groups or else of all."""
     return [
-        BenchmarkCase("stored", item.group, item.seed, item.subject)
+        BenchmarkCase(1, "stored", item.group, item.seed, item.subject)
         for item in read_suite(STORED).items
         if (item.group in groups or not groups) and (item.quick or not quick)
     ]
@@ -116,16 +201,18 @@ def list_cases(
     *,
     quick: bool = False,
     seed: int = FIRST_SEED,
+    suite: int = SUITE,
 ) -> list[BenchmarkCase]:
     """Each family's cases on the seeds from `seed`. A family asked for by name is always in."""
-    tracks, groups = (
-        require_among(TRACKS, "track", tracks) or [*TRACKS],
-        require_among(GROUPS, "group", groups),
-    )
-    wanted = {name for group in groups or GROUPS for name in GROUPS[group]}
+    families = SUITES[suite].families
+    offered = [track for track in TRACKS if any(track in f.cases for f in families.values())]
+    tracks = require_among(offered, "track", tracks) or [*offered]
+    groups = require_among(["generated", *families], "group", groups)
+    wanted = {name for name, family in families.items() if not (groups or family.optional)}
+    wanted |= {*groups, *(DESIGNS if "generated" in groups else ())}
     cases = [
-        BenchmarkCase(track, name, number, f"{name}-{number}" if name in DESIGNS else name)
-        for name, family in FAMILIES.items()
+        BenchmarkCase(suite, track, name, number, _subject(name, family, number))
+        for name, family in families.items()
         for track, count in family.cases.items()
         if name in wanted and track in tracks
         if not quick or track in family.quick or name in groups
@@ -139,18 +226,27 @@ def list_cases(
     return cases
 
 
-def own_cases(name: str, tracks: Iterable[str], *, quick: bool, seed: int) -> list[BenchmarkCase]:
+def _subject(name: str, family: Family, seed: int) -> str:
+    if family.agents:
+        return family.agents[seed % len(family.agents)]
+    return f"{name}-{seed}" if name in DESIGNS else name
+
+
+def own_cases(
+    name: str, tracks: Iterable[str], *, quick: bool, seed: int, suite: int
+) -> list[BenchmarkCase]:
     """The cases of a user's agent."""
-    if "parents" in (tracks := require_among(TRACKS, "track", tracks)):
+    offered, tracks = ("causes", "moments", "faults"), require_among(TRACKS, "track", tracks)
+    if lacking := [track for track in tracks if track not in offered]:
         raise InputError(
-            "parents are scored against a known truth, which your own env doesn't give; "
+            f"{lacking[0]} are scored against a known truth, which your own env doesn't give; "
             "choose among causes, moments and faults"
         )
     return [
-        BenchmarkCase(track, name, seed + turn, name)
-        for track in TRACKS
-        if track != "parents" and (track in tracks or not tracks)
-        for turn in range(QUICK_CASES if quick else OWN_CASES)
+        BenchmarkCase(suite, track, name, seed + turn, name)
+        for track in offered
+        if track in tracks or not tracks
+        for turn in range(QUICK_CASES if quick else SUITES[suite].own_cases)
     ]
 
 

@@ -17,26 +17,47 @@ _SAMPLES = 512
 _STRENGTHS = 0.1, 0.4  # standard deviations of the action
 
 
-def draw_fault(policy: Policy, pool: Background, seed: int) -> tuple[Fault, float]:
-    """The fault, and how hard it leans.
+def draw_fault(
+    policy: Policy, pool: Background, seed: int, needed: np.ndarray | None = None
+) -> tuple[Fault, float]:
+    """Draw the fault, and how hard it leans. Even seeds lean on a sensor, and odd seeds hide one.
 
-    Even seeds lean on one of the half of the sensors that the action relies on least. Odd seeds
-    hide one of the other half.
+    Where `needed` (actions, states) says which sensors each action needs, one of those is hidden
+    and one of the others leaned on. Elsewhere any sensor that varies may be drawn.
     """
-    if policy.agent.masked:
-        raise NoAccess("a planted fault could choose an action that the mask forbids")
-    if not (pool.action_spread.any() and pool.state_spread.any()):
-        raise NoAccess("the agent always does or sees the same, so no fault can be planted")
-    rng, variables = generator("fault", seed), pool.state_variables
-    action = int(rng.choice(np.flatnonzero(pool.action_spread > 0)))
+    rng, action, sensors = _choices(policy, pool, seed)
+    leans = seed % 2 == 0
+    if needed is not None:
+        sensors = sensors[needed[action, sensors] != leans]
+    return Fault(action, int(rng.choice(sensors)), leans), rng.uniform(*_STRENGTHS)
+
+
+def draw_occluded_fault(policy: Policy, pool: Background, seed: int) -> tuple[Fault, float]:
+    """Suite 2's fault, in which occlusion says which half of the sensors the action needs."""
+    rng, action, varying = _choices(policy, pool, seed)
+    variables = pool.state_variables
     real, other = pool.pool_states[rng.integers(len(pool.pool_states), size=(2, _SAMPLES))]
     taken, variable = policy(real)[:, action], pool.action_variables[action]
-    varying = np.flatnonzero(pool.state_spread > 0)
     redrawn = (mix(variables, np.arange(len(variables)) != i, real, other) for i in varying)
     reliance = [np.mean(variable.difference(policy(x)[:, action], taken) ** 2) for x in redrawn]
     order, leans = varying[np.argsort(reliance, kind="stable")], seed % 2 == 0
     sensor = rng.choice(order[: (len(order) + 1) // 2] if leans else order[len(order) // 2 :])
     return Fault(action, int(sensor), leans), rng.uniform(*_STRENGTHS)
+
+
+def _choices(
+    policy: Policy, pool: Background, seed: int
+) -> tuple[np.random.Generator, int, np.ndarray]:
+    """Return the fault's generator, the action that it drew, and the sensors that vary."""
+    if policy.agent.masked:
+        raise NoAccess("a planted fault could choose an action that the mask forbids")
+    if policy.has_memory:
+        raise NoAccess("a fault can be planted only in an agent that neither remembers nor samples")
+    if not (pool.action_spread.any() and pool.state_spread.any()):
+        raise NoAccess("the agent always does or sees the same, so no fault can be planted")
+    rng = generator("fault", seed)
+    action = int(rng.choice(np.flatnonzero(pool.action_spread > 0)))
+    return rng, action, np.flatnonzero(pool.state_spread > 0)
 
 
 def tampered(subject: Subject, pool: Background, fault: Fault, strength: float) -> Subject:

@@ -30,15 +30,20 @@ def evaluate(
     ] = None,
     tracks: Annotated[
         list[str] | None,
-        Option("--track", metavar="NAME", help="causes, parents, moments or faults. Repeatable."),
+        Option(
+            "--track", metavar="NAME", help="causes, parents, moments, faults or bugs. Repeatable."
+        ),
     ] = None,
     only: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Of our entrants, only this and the lottery. Repeatable."),
+        Option(metavar="NAME", help="Of our entrants, only this and random. Repeatable."),
     ] = None,
     suite: Annotated[
-        int, Option(metavar="N", help="2 ranks on four tracks; 1 tabulates the stored episodes.")
-    ] = 2,
+        int,
+        Option(
+            metavar="N", help="3 and the smaller 2 rank on tracks; 1 tabulates stored episodes."
+        ),
+    ] = 3,
     seed: Annotated[
         int | None, Option(min=0, metavar="N", help="The first case's seed. Default: 500.")
     ] = None,

@@ -14,7 +14,7 @@ from ces.core.seeds import generator
 
 Kind = Literal["cause", "parent"]
 KINDS: tuple[Kind, ...] = ("cause", "parent")
-Track = Literal["causes", "parents", "moments", "faults"]
+Track = Literal["causes", "parents", "moments", "faults", "bugs"]
 ASKED: dict[str, tuple[Kind, ...]] = {
     "causes": ("cause",),
     "parents": ("parent",),
@@ -23,7 +23,7 @@ ASKED: dict[str, tuple[Kind, ...]] = {
     "stored": KINDS,
 }
 """The kinds of edge that are scored on each track, and on suite 1's stored episodes."""
-TRACKS: tuple[Track, ...] = ("causes", "parents", "moments", "faults")
+TRACKS: tuple[Track, ...] = ("causes", "parents", "moments", "faults", "bugs")
 ScoredEdge = tuple[int, str, str, float]
 _FIELDS = ("frame", "source", "target", "score")
 

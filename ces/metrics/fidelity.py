@@ -33,10 +33,10 @@ class FrameFidelity:
         """Masks (sets, actions, states) -> (sets,): |R_S − R_all|."""
         return np.abs(self._gaps(frame, causes).mean(axis=1))
 
-    def return_gap(self) -> tuple[float, float]:
+    def return_gap(self, frames: Sequence[int] | None = None) -> tuple[float, float]:
         """Σ_frames |R_none − R_all|, and its noise: the sum of those terms' standard errors."""
         problem = self.blinder.problem
-        episode, frames = problem.episode, range(len(problem.grouping.spans))
+        episode, frames = problem.episode, frames or range(len(problem.grouping.spans))
         nothing = np.zeros((1, len(episode.action_variables), len(episode.state_variables)), bool)
         gaps = np.concatenate([self._gaps(frame, nothing) for frame in frames])
         noise = gaps.std(axis=1, ddof=1) / np.sqrt(self.repeats)

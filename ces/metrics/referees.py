@@ -6,6 +6,7 @@ order of the scores, and never who gave them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -55,6 +56,8 @@ class Effort(NamedTuple):
     """Steps that a blinded branch runs past its frame."""
     search: int
     """The most sets that the search for the top may try, in a frame or for a share of the steps."""
+    frames: int | None = None
+    """Causes are judged in at most so many frames: those where seeing nothing costs most."""
 
 
 def ranks(scores: np.ndarray, tie_breakers: np.ndarray) -> np.ndarray:
@@ -114,9 +117,21 @@ def true_causes(problem: Problem, known: Known) -> PrecisionReferee:
     return PrecisionReferee(truth, ~truth, _lengths(problem)[:, None])
 
 
-def true_parents(judge: Judge) -> PrecisionReferee:
-    """A true parent must be found if redrawing it, with any sensors that track it, costs 0.1 of q
-    and 4 times what any false one does. A fainter one is neither right nor wrong to rank high.
+def true_parents(problem: Problem, known: Known) -> PrecisionReferee:
+    """A true parent must be found if, by the world's equations, it acts all through the frame.
+
+    The plant's own start and the states of a delay line fade, so they are neither right nor wrong.
+    """
+    assert known.parents is not None and known.lasting is not None
+    truth = np.array([known.parents(problem.episode, *span) for span in problem.grouping.spans])
+    return PrecisionReferee(truth & known.lasting, ~truth, _lengths(problem)[:, None])
+
+
+def occluded_parents(judge: Judge) -> PrecisionReferee:
+    """Suite 2's parents. A fainter true one than these is neither right nor wrong to rank high.
+
+    One must be found if redrawing it, with any sensors that track it, costs 0.1 of q and 4 times
+    what any false one does.
     """
     known = judge.known
     assert known.parents is not None and known.together is not None
@@ -170,17 +185,23 @@ class FidelityReferee:
         )
         self.ties, self.random_answers = tie_breakers[0], tie_breakers[1:]
 
+    @cached_property
+    def frames(self) -> list[int]:
+        every = range(len(self.ties))
+        by_gap = sorted(every, key=lambda frame: -self.terms.return_gap([frame])[0])
+        return sorted(by_gap[: self.effort.frames])
+
     def values(self, answers: Sequence[np.ndarray]) -> list[float]:
         errors = self._errors(answers).sum(axis=0).mean(axis=1)
-        return (self.terms.return_gap()[0] - errors).tolist()
+        return (self.terms.return_gap(self.frames)[0] - errors).tolist()
 
     def scale(self) -> Scale:
         """The top is the best that the search finds or, where that costs too much, no error."""
         guessed, (actions, states) = self._errors([*self.random_answers]), self.ties.shape[1:]
         least = np.zeros((len(guessed), len(self.sizes)))
         if actions * states * (states + 1) / 2 <= self.effort.search:
-            least = np.minimum([self._prune(k) for k in range(len(guessed))], guessed.min(axis=1))
-        return_gap, noise = self.terms.return_gap()
+            least = np.minimum([self._prune(k) for k in self.frames], guessed.min(axis=1))
+        return_gap, noise = self.terms.return_gap(self.frames)
         chance, top = (return_gap - float(errors.sum(axis=0).mean()) for errors in (guessed, least))
         return Scale(chance, top, return_gap, noise)
 
@@ -189,7 +210,7 @@ class FidelityReferee:
         masks = np.concatenate(
             [ranks(scores, self.ties) < self.sizes[:, None, None, None] for scores in answers]
         )
-        errors = [self.terms.in_frame(k, masks[:, k]) for k in range(masks.shape[1])]
+        errors = [self.terms.in_frame(k, masks[:, k]) for k in self.frames]
         return np.reshape(errors, (-1, len(answers), len(self.sizes)))
 
     def _prune(self, frame: int) -> np.ndarray:

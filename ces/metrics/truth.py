@@ -29,6 +29,8 @@ class Known:
     """Gives (T,): the steps that decide the return."""
     together: np.ndarray | None = None
     """(states, states): True between sensors that track each other, and on the diagonal."""
+    lasting: np.ndarray | None = None
+    """(states + actions,): True for the inputs that keep acting all through a frame."""
     planted: Fault | None = None
     absent: tuple[Fault, ...] = ()
     """Faults that this agent does not have: finding one is a false alarm."""

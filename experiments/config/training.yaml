@@ -143,7 +143,7 @@ lander-dqn:
     {learning_rate: 0.00063, batch_size: 128, buffer_size: 50000, learning_starts: 0,
      target_update_interval: 250, train_freq: 4, gradient_steps: 2, exploration_fraction: 0.12,
      exploration_final_eps: 0.1, policy_kwargs: {net_arch: [128, 128]}}
-# Two more agents for each trained family of the benchmark. More envs and larger batches than above let
+# Two more agents for three of the benchmark's families. More envs and larger batches than above let
 # each train in about a minute.
 cartpole-1: &cartpole
   env: CartPole-v1
@@ -169,19 +169,6 @@ acrobot-1: &acrobot
   release: {acrobot-good-1: final}
   settings: {n_steps: 256, batch_size: 256, gae_lambda: 0.94, n_epochs: 4, learning_rate: 0.001}
 acrobot-2: {<<: *acrobot, seed: 2, release: {acrobot-good-2: final}}
-taxi-1: &taxi
-  env: Taxi-v4
-  algorithm: DQN
-  seed: 1
-  steps: 200000
-  envs: 8
-  checkpoints: 4
-  release: {taxi-good-1: final}
-  settings:
-    {learning_rate: 0.001, batch_size: 128, gamma: 0.95, train_freq: 1, target_update_interval: 1000,
-     exploration_fraction: 0.8, exploration_final_eps: 0.1, buffer_size: 100000,
-     policy_kwargs: {net_arch: [64]}}
-taxi-2: {<<: *taxi, seed: 2, release: {taxi-good-2: final}}
 hopper-1: &hopper
   env: Hopper-v5
   algorithm: PPO

@@ -14,8 +14,7 @@ def compete(*, cases: list[BenchmarkCase], scores: Path) -> None:
 
 def rank(*, scores: list[Path], ranking: Path, families: Path, pairs: Path) -> None:
     readings = read_table(*scores)
-    found = standings(readings)
-    cases = found.families.drop_duplicates(["track", "family"]).groupby("track")["n"].sum()
+    found = standings(readings, absent_is_chance=True)
     write_table(ranking, found.ranking)
     write_table(families, found.families)
-    write_table(pairs, found.pairs.assign(n=found.pairs["track"].map(cases)))
+    write_table(pairs, found.pairs)

@@ -50,7 +50,7 @@ def test_format_1_still_opens():
     assert agent([[1.0, 2.0], [8.0, 0.0]]).tolist() == [[0.5], [1.0]]
 
 
-@pytest.mark.parametrize(("version", "cause"), [(1, "damaged"), (2, "upgrade CES")])
+@pytest.mark.parametrize(("version", "cause"), [(1, "damaged"), (99, "upgrade CES")])
 def test_incomplete_and_newer_exports_are_refused(tmp_path, version, cause):
     (tmp_path / "a.npz").write_bytes(pack_arrays("agent", version, {}, {}))
     with pytest.raises(InputError, match=cause):

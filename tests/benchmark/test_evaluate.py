@@ -1,4 +1,4 @@
-"""`ces evaluate` on suite 2, as a user meets it: the guide, the files, and a run that is killed."""
+"""`ces evaluate`, as a user meets it: the guide, the files, and a run that is killed."""
 
 import io
 import os
@@ -113,6 +113,28 @@ def test_a_killed_run_resumes_and_a_finished_one_calls_the_users_code_again(comm
     assert command(*arguments)[1] == resumed and Path("calls").read_text() == "xxxxx"
 
 
+def test_a_resumed_run_notices_an_edit_to_a_module_that_the_explainer_imports(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("weights.py").write_text("SIGN = 1")
+    Path("stopping.py").write_text(
+        "calls = []\n"
+        "def steps(problem):\n"
+        "    import weights\n"
+        "    calls.append(weights.SIGN)\n"
+        "    if len(calls) == 2:\n"
+        "        raise KeyboardInterrupt\n"
+        "    return weights.SIGN * problem.episode.rewards\n"
+    )
+    import stopping
+
+    with pytest.raises(KeyboardInterrupt):
+        ces.evaluate(stopping.steps, out="board", **KEY)
+    Path("weights.py").write_text("SIGN = -1")
+    del sys.modules["weights"]
+    ces.evaluate(stopping.steps, out="board", **KEY)
+    assert stopping.calls == [1, 1, -1, -1]
+
+
 def test_a_users_file_is_never_overwritten(tmp_path):
     (tmp_path / "ranking.csv").write_text("my own")
     with pytest.raises(ces.InputError, match="would overwrite"):
@@ -141,7 +163,8 @@ def test_a_failure_of_the_agent_names_the_seed():
         ({"tracks": "cause"}, "choose from causes"),
         ({"tracks": "parents", "groups": "key"}, "no case on parents"),
         ({"only": "best"}, "unknown entrant"),
-        ({"suite": 3}, "choose 1 or 2"),
+        ({"suite": 4}, "choose 1, 2 or 3"),
+        ({"suite": 2, "tracks": "bugs"}, "unknown track"),
         ({"suite": 1, "tracks": "causes"}, "suite 1 takes no"),
         ({"seed": -1}, "whole number"),
         ({"env": "CartPole-v1"}, "needs an agent"),

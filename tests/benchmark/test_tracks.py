@@ -1,4 +1,4 @@
-"""Suite 2's cases and scores."""
+"""The suites' cases, and how entrants are run on them."""
 
 import gc
 from types import FunctionType, ModuleType
@@ -7,25 +7,24 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 
-from ces.benchmark.entrants import ENTRANTS
-from ces.benchmark.runner import COLUMNS, run_entrants
-from ces.benchmark.scores import standings
+from ces.benchmark.entrants import ENTRANTS, OUR_NAMES
+from ces.benchmark.ranking import LEGEND
+from ces.benchmark.runner import Runner, readings_of, run_entrants
 from ces.benchmark.setup import SubjectSetup
 from ces.benchmark.subjects import benchmark_agent
-from ces.benchmark.suites import FAMILIES, list_cases
+from ces.benchmark.suites import SUITES, list_cases
 from ces.benchmark.tampering import draw_fault, tampered
 from ces.core.edges import ASKED
 from ces.core.episode import Episode
-from ces.envs.designs import Design
+from ces.envs.designs import Design, draw_design
 from ces.explainers.baselines.listing import from_array
 from ces.explainers.view import ProblemView, behind
 from ces.games.problem import Problem
 from ces.metrics.referees import PrecisionReferee
 from ces.metrics.truth import Fault, Known
+from ces.sampling.recording import record_episode
 from tests.cases import tanks
 
 CASES = [
@@ -83,7 +82,12 @@ def test_the_truth_cannot_be_reached_from_the_problem(staged):
 
 def test_an_entrants_result_and_cost_do_not_depend_on_who_ran_before_it(staged):
     track, setup = staged
-    slow = ("thesis", "influence", "integrated_gradients")  # each has a test of its own
+    slow = (
+        "thesis",
+        "influence",
+        "integrated_gradients",
+        "statemask",
+    )  # each has a test of its own
     together = run_entrants(
         setup, track, {k: f for k, f in ENTRANTS[track].items() if k not in slow}
     )
@@ -114,44 +118,52 @@ def test_tampering_changes_how_one_action_depends_on_one_sensor(seed):
     assert fault.leans == (seed == 0)
 
 
-def test_every_case_has_a_subject_and_the_quick_ones_are_among_them():
-    cases = list_cases()
-    assert set(list_cases(quick=True)) < set(cases)
-    assert {case.family for case in cases} == set(FAMILIES)
-    assert all(benchmark_agent(case.subject) for case in cases if case.seed == 500)
+def test_in_a_generated_world_the_equations_pick_the_tampered_sensor():
+    for case in list_cases(["faults"], ["twins"], seed=0)[:2]:
+        setup = SubjectSetup.of_case(case)
+        tampered_edge = setup.case("faults", case.seed).referee.positive
+        is_cause = draw_design("twins", case.seed).causes().ravel()[tampered_edge]
+        assert is_cause.tolist() == [case.seed == 1]
 
 
-def readings(*families):
-    """Each family maps methods to their values, on a scale from 1 to 3, and may give `noise`."""
-    rows = [
-        ["causes", f"f{k}", seed, method, value, 1, 3, 3, family.get("noise", 0), 10 * k, 0, None]
-        for k, family in enumerate(families)
-        for method in sorted(family.keys() - {"noise"})
-        for seed, value in enumerate(family[method])
-    ]
-    return pd.DataFrame(rows, columns=COLUMNS)
+def test_every_family_has_eight_cases_and_a_trained_one_three_agents():
+    cases = pd.DataFrame(list_cases())
+    assert set(list_cases(quick=True)) < set(list_cases())
+    assert cases.groupby(["track", "family"]).size().min() >= 8
+    explained = cases[cases["track"] != "bugs"]
+    assert explained.groupby(["track", "family"])["subject"].nunique().min() >= 3
+    assert all(map(benchmark_agent, explained[explained["seed"] < 503]["subject"].unique()))
+    assert set(SUITES[2].families) < set(SUITES[3].families) == set(LEGEND["families"])
+    assert set(OUR_NAMES) <= set(LEGEND["methods"])
 
 
-def test_families_count_equally_and_sitting_out_counts_as_chance():
-    found = standings(readings({"a": [3] * 8, "b": [3] * 8}, {"a": [2, 2], "b": [np.nan, 2]}))
-    assert found.ranking[["method", "score"]].to_numpy().tolist() == [["a", 0.75], ["b", 0.625]]
-    assert found.ranking["simulator_steps"].tolist() == [5, 5]
-    assert found.pairs.iloc[0].tolist() == ["causes", "a", "b", 0.125, 0, 0.25]
+@pytest.mark.parametrize("name", ["acrobot-good-1", "taxi-good", "taxi-tabular-1"])
+def test_a_critic_knows_how_much_return_is_left(name):
+    case = next(case for case in list_cases(["moments"], seed=0) if case.subject == name)
+    subject = SubjectSetup.of_case(case).subject
+    episode = record_episode(subject, 0)
+    values = subject.policy.agent.values(subject.adapter.to_observations(episode.states[:-1]))
+    assert (
+        episode.terminated and np.corrcoef(values, episode.rewards[::-1].cumsum()[::-1])[0, 1] > 0.8
+    )
 
 
-def test_a_family_within_noise_is_left_out_whatever_the_entrants_did():
-    found = standings(readings({"a": [2, 2]}, {"a": [3, 3], "noise": 2}))
-    assert found.left_out == [("causes", "f1")] and found.ranking["score"].tolist() == [0.5]
+def test_the_small_budget_binds_and_an_entrant_may_adapt_to_it():
+    def steps(count):
+        def explain(view):
+            view.branch(0, count(view), lambda step, rows, states: np.zeros((len(rows), 1)))
+            return referee.positive * 1.0
 
+        return explain
 
-@settings(max_examples=3)
-@given(st.integers(0, 1000))
-def test_a_lotterys_interval_holds_zero_about_as_often_as_it_should(seed):
-    rng, truth = np.random.default_rng(seed), np.arange(8) < 3
-    referee = PrecisionReferee(truth, ~truth)
-    families = [
-        {f"m{m}": 1 + 2 * np.array(referee.values(rng.random((4, 8)))) for m in range(20)}
-        for _ in range(5)
-    ]
-    table = standings(readings(*families)).ranking
-    assert ((table["low"] <= 0) & (table["high"] >= 0)).sum() >= 16
+    (case,) = cases = list_cases(["moments"], ["gate"], seed=0)[:1]
+    referee = SubjectSetup.of_case(case).case("moments", 0).referee
+    entrants = {
+        "cheap": steps(lambda view: 2),
+        "greedy": steps(lambda view: 300),
+        "adaptive": steps(lambda view: min(300, view.budget // 48)),
+    }
+    table = readings_of(Runner(entrants, ["random"]).run(cases)).set_index("method").drop("random")
+    assert table["value"].tolist() == approx([1, 1, 1])
+    assert table["small_value"].tolist() == approx([1, 0, 1])
+    assert table["small_simulator_steps"].tolist() == [96, 0, 208 * 48]

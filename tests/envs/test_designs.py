@@ -8,7 +8,7 @@ import pytest
 
 from ces.benchmark.setup import SubjectSetup
 from ces.benchmark.subjects import benchmark_agent
-from ces.benchmark.suites import FAMILIES, list_cases
+from ces.benchmark.suites import SUITES, list_cases
 from ces.core.errors import InputError
 from ces.core.hashing import content_hash
 from ces.envs.designs import DESIGNS, draw_design
@@ -19,11 +19,11 @@ FRAME = range(16, 32)
 
 
 def first_case(track, family):
-    return SubjectSetup.of_case(list_cases(groups=[family], seed=0)[0]).case(track, 0)
+    return SubjectSetup.of_case(list_cases(groups=[family], seed=0, suite=2)[0]).case(track, 0)
 
 
 def families(track):
-    return [name for name in DESIGNS if track in FAMILIES[name].cases]
+    return [name for name in DESIGNS if track in SUITES[2].families[name].cases]
 
 
 def play(family, seed, act=None, steps=48):

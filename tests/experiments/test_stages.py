@@ -11,10 +11,12 @@ from experiments.stages import diagnosis, suite
 def test_the_ranking_is_that_of_ces_evaluate(tmp_path):
     scores = [tmp_path / f"{family}.csv" for family in ("gate", "key")]
     for path in scores:
-        suite.compete(cases=list_cases(groups=[path.stem], quick=True, seed=0), scores=path)
+        suite.compete(
+            cases=list_cases(groups=[path.stem], quick=True, seed=0, suite=2), scores=path
+        )
     tables = {name: tmp_path / f"{name}.csv" for name in ("ranking", "families", "pairs")}
     suite.rank(scores=scores, **tables)
-    expected = ces.evaluate(tracks=["moments"], groups=["gate", "key"], quick=True, seed=0)
+    expected = ces.evaluate(tracks=["moments"], groups=["gate", "key"], quick=True, seed=0, suite=2)
     pd.testing.assert_frame_equal(pd.read_csv(tables["ranking"]), expected.to_frame(), atol=1e-4)
     assert set(pd.read_csv(tables["pairs"])["n"]) == {4}
 

@@ -20,16 +20,21 @@ _LABEL_GAP = 0.075  # of a score
 
 @style()
 def cost_figure(ranking: pd.DataFrame) -> Figure:
-    """A panel for each track, with 95% intervals."""
+    """A panel for each track, with 95% intervals and a line along the frontier of cost."""
     tracks = list(ranking.groupby("track", sort=False))
     columns, rows = min(len(tracks), 2) or 1, (len(tracks) + 1) // 2 or 1
     figure = Sheet(figsize=(WIDTH, 3.3 * rows), layout="constrained")
     for turn, (track, own) in enumerate(tracks, 1):
         axes = figure.add_subplot(rows, columns, turn)
+        own = own.sort_values("score", ascending=False)
         costs = (own["simulator_steps"] + own["policy_calls"]).to_numpy(float)
         axes.axhline(0, color=RULE, zorder=0)
         axes.vlines(costs, own["low"], own["high"], color=PALETTE[0], linewidth=1)
         axes.scatter(costs, own["score"], color=PALETTE[0], s=20, zorder=3)
+        if "frontier" in own:
+            best, partial = own["frontier"].to_numpy(bool), own["place"].isna().to_numpy()
+            axes.step(costs[best], own["score"][best], where="pre", color=PALETTE[1], linewidth=1)
+            axes.scatter(costs[partial], own["score"][partial], color="white", s=7, zorder=4)
         axes.set_xscale("symlog", linthresh=100, linscale=0.5)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # the default needs mathtext
         axes.set_xlim(-40, 3 * max(costs.max(), 1e3))

@@ -1,9 +1,10 @@
 """A ranking of explainers as text, and the cells that its page shows too."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ces.render.text.phrases import counted, fold
 from ces.render.text.tables import number, text_table
 
 QUESTIONS = {
@@ -11,84 +12,100 @@ QUESTIONS = {
     "parents": "What produced each state?",
     "moments": "Which steps decided the return?",
     "faults": "Which sensor was tampered with?",
+    "bugs": "Why does a good agent fail here?",
 }
 CHECKS = {
-    "cause_stability": "Stability",
-    "randomised_similarity": "Randomised",
-    "shap_jaccard": "SHAP",
-    "aim": "AIM",
-    "aum": "AUM",
-    "pgi": "PGI",
-    "pgu": "PGU",
-    "ris": "RIS",
+    "cause_stability": ("Stability", "How alike the causes are on another background"),
+    "randomised_similarity": (
+        "Randomised",
+        "How alike they are with random weights; less is better",
+    ),
+    "shap_jaccard": ("SHAP", "Their overlap with SHAP's top states"),
+    "aim": ("AIM", "How often the action survives zeroing the top states; less is better"),
+    "aum": ("AUM", "How often it survives zeroing the bottom states"),
+    "pgi": ("PGI", "How far noise on the top states moves the action's score"),
+    "pgu": ("PGU", "The same for the bottom states; less is better"),
+    "ris": ("RIS", "How far the scores move when the states are nudged; less is better"),
 }
-HEADER = ("", "Method", "Score [95% interval]", "Against the first", "Steps", "Calls")
 LEGEND = (
-    "A score is 0 at chance and 1 at best. Steps (simulator) and calls (policy) are for one case."
+    "A score is 0 at chance and 1 at best, with its 95% interval; on bugs it is the share named "
+    "rightly. Cost is simulator steps plus policy calls for one case, and * marks a method that no "
+    "cheaper one beats. Two methods are compared on the cases that both entered."
 )
-CHECKS_LEGEND = "Checks on suite 1's stored episodes, which rank nothing (see docs/metrics.md)"
+CHECKS_LEGEND = "Checks on suite 1's stored episodes, which rank nothing"
 
 
 class Scorecard(NamedTuple):
-    """The tables are those of `ces.benchmark.scores.Standings`."""
-
     title: str
-    ranking: pd.DataFrame
+    entrants: pd.DataFrame
+    """This table and the next are those of entrants.csv and families.csv."""
     families: pd.DataFrame
-    pairs: pd.DataFrame
+    small_budget: tuple[int, ...] | None
+    """Simulator steps and policy calls."""
+    cautions: dict[str, list[str]]
+    """By track."""
     checks: pd.DataFrame
     """Method -> its CHECKS. It is empty where they were not run."""
     remarks: list[str]
 
     @property
     def tracks(self) -> list[str]:
-        return list(self.ranking["track"].unique())
+        return list(self.entrants["track"].unique())
 
     def heading(self, track: str) -> str:
         counts = self.families[self.families["track"] == track].groupby("family")["n"].first()
         families = "1 family" if len(counts) == 1 else f"{len(counts)} families"
-        return f"{QUESTIONS[track]} ({counts.sum()} cases in {families})"
+        return f"{QUESTIONS[track]} ({counted(int(counts.sum()), 'case')} in {families})"
 
-    def rows(self, track: str) -> list[list[str]]:
-        """The cells under HEADER. A method is "behind" if the paired interval excludes zero."""
-        ranked = self.ranking[self.ranking["track"] == track].to_dict("records")
-        pairs = self.pairs[self.pairs["track"] == track]
-        gaps = pairs[pairs["against"] == ranked[0]["method"]].to_dict("records")
-        verdicts = {
-            gap[
-                "method"
-            ]: f"{_score(gap['difference'])} {'behind' if gap['high'] < 0 else 'unclear'}"
-            for gap in gaps
-        }
-        return [
-            [
-                str(1 + sum(other["score"] > row["score"] for other in ranked)),
-                row["method"],
-                f"{_score(row['score'])} [{_score(row['low'], 0)}, {_score(row['high'], 0)}]",
-                verdicts.get(row["method"], ""),
-                f"{row['simulator_steps']:,}",
-                f"{row['policy_calls']:,}",
-            ]
-            for row in ranked
-        ]
+    def small_heading(self) -> str:
+        assert self.small_budget
+        return "Within {:,} steps and {:,} calls, past which a case counts as chance".format(
+            *self.small_budget
+        )
+
+    def rows(self, track: str, budget: str = "full") -> list[list[str]]:
+        """A header, then a row for each method. A column that is empty is left out."""
+        own = self.entrants.query("track == @track and budget == @budget")
+        cells = [_cells(row) for row in own.itertuples()]
+        names = [name for name in cells[0] if not name or any(row[name] for row in cells)]
+        return [names, *([row[name] for name in names] for row in cells)]
 
     def check_rows(self) -> list[list[str]]:
         """A header, then a row for each method."""
         names = [name for name in CHECKS if name in self.checks]
         rows = [[m, *map(number, values)] for m, *values in self.checks[names].itertuples()]
-        return [["Method", *(CHECKS[name] for name in names)], *rows] if names else []
+        return [["Method", *(CHECKS[name][0] for name in names)], *rows] if names else []
 
 
-def ranking_text(sheet: Scorecard) -> str:
-    parts = [f"{sheet.title}\n{LEGEND}"]
-    parts += [
-        f"{track}: {sheet.heading(track)}\n{text_table(HEADER, sheet.rows(track))}"
-        for track in sheet.tracks
-    ]
-    if checks := sheet.check_rows():
-        parts.append(f"{CHECKS_LEGEND}\n{text_table(checks[0], checks[1:])}")
-    return "\n\n".join(filter(None, [*parts, "\n".join(sheet.remarks)]))
+def ranking_text(card: Scorecard) -> str:
+    parts = [f"{card.title}\n{fold(LEGEND, hanging=0)}"]
+    for track in card.tracks:
+        lines = [f"{track}: {card.heading(track)}", _table(card.rows(track))]
+        parts.append("\n".join([*lines, *map(fold, card.cautions[track])]))
+        if card.small_budget:
+            parts.append(f"{card.small_heading()}:\n{_table(card.rows(track, 'small'))}")
+    if checks := card.check_rows():
+        parts.append(f"{CHECKS_LEGEND} (see docs/metrics.md)\n{_table(checks)}")
+    return "\n\n".join(filter(None, [*parts, "\n".join(card.remarks)]))
+
+
+def _cells(row: Any) -> dict[str, str]:
+    full = row.budget == "full"
+    return {
+        "": "-" if pd.isna(row.place) else str(row.place),
+        "Method": row.method,
+        "Score": f"{_score(row.score)} [{_score(row.low, 0)}, {_score(row.high, 0)}]",
+        "Cost": f"{row.simulator_steps + row.policy_calls:,}{'*' * row.frontier}" * full,
+        "Against the first": f"{_score(row.difference)} {row.verdict}" * pd.notna(row.verdict),
+        "Cases": f"{row.entered}/{row.cases}",
+        "Planted": _score(row.planted) * full,
+        "Stopped": "" if full else f"{row.stopped:.0f}",
+    }
+
+
+def _table(rows: list[list[str]]) -> str:
+    return text_table(rows[0], rows[1:])
 
 
 def _score(value: float, width: int = 5) -> str:
-    return f"{round(value, 2) + 0.0:{width}.2f}"
+    return "" if pd.isna(value) else f"{round(value, 2) + 0.0:{width}.2f}"
