@@ -72,10 +72,12 @@ def public_problem(case: BugCase, usage: Usage, rng: np.random.Generator) -> Bug
         )
         return factory, {name: recipe.parameters.get(name, defaults[name]) for name in defaults}
 
+    works_in, works_in_kwargs = env_of(case.working) if case.has_working_env else (None, None)
     return BugProblem(
         hidden_agent(case.agent, usage),
         *env_of(case.failing),
-        *(env_of(case.working) if case.has_working_env else (None, None)),
+        works_in=works_in,
+        works_in_kwargs=works_in_kwargs,
         states=list(task.states),
         actions=list(task.actions),
         budget=int(min(task.budget, usage.step_limit)),

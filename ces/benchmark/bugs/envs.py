@@ -76,7 +76,7 @@ class _Decoded(gym.ObservationWrapper):
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self.observation_space = spaces.MultiDiscrete(TAXI_SIZES)
+        self.observation_space = spaces.MultiDiscrete(list(TAXI_SIZES))
 
     def observation(self, observation: int) -> np.ndarray:
         return np.array(np.unravel_index(observation, TAXI_SIZES))

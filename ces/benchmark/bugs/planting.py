@@ -235,7 +235,7 @@ class _Planter:
             return Fault(kind, how, tuple(sorted(rng.choice(count, 2, replace=False).tolist())))
         column, sign = int(rng.integers(count)), rng.choice([-1, 1])
         if how == "delay":
-            size = round(self._between(1, LONGEST_DELAY))
+            size = np.rint(self._between(1, LONGEST_DELAY))
         elif how == "gain":
             size = self._between(1.2, 60 if kind == "sensor" else 10) ** sign
         elif how == "stuck":

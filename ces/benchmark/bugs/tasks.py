@@ -100,7 +100,7 @@ TASKS = {
             "masspole": Parameter(0.1, 0.02, 30),
             "tau": Parameter(0.02, 0.01, 0.1, hidden=True),
         },
-        _released("cartpole-good"),
+        _released("cartpole-good", "cartpole-good-1", "cartpole-good-2"),
         time_limit=200,
         clear_loss=50,
         bugs=_SENSORS | _BUTTONS | {"parameter": 3, "dynamics": 2, "reward": 2, "none": 3},
@@ -135,7 +135,7 @@ TASKS = {
             "damping": Parameter(1, 0.2, 30),
             "stiffness": Parameter(0, 150, 1500, hidden=True),
         },
-        _released("hopper"),
+        _released("hopper", "hopper-1"),  # hopper-2 falls without any bug
         time_limit=200,
         clear_loss=120,
         bugs=_SENSORS | _MOTORS | {"parameter": 3, "dynamics": 2, "reward": 2, "none": 2},

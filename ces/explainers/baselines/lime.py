@@ -96,6 +96,7 @@ def _within_bins(
     values = np.zeros(len(bins))
     for k in np.unique(bins):
         mean, spread = column[own == k].mean(), column[own == k].std() + 1e-11
-        quantiles = rng.uniform(*ndtr((edges[k : k + 2] - mean) / spread), np.sum(bins == k))
+        low, high = ndtr((edges[k : k + 2] - mean) / spread)
+        quantiles = rng.uniform(low, high, np.sum(bins == k))
         values[bins == k] = (mean + spread * ndtri(quantiles)).clip(edges[k], edges[k + 1])
     return values
