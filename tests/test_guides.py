@@ -23,7 +23,7 @@ def test_the_own_environment_guide_runs_as_a_script_with_no_main_guard(tmp_path)
         [sys.executable, "heater.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert set(re.findall(r"(?:higher|lower) (\w+) makes it", result.stdout)) == {"room"}
+    assert set(re.findall(r"(?:because|response\s+to)\s+(\w+)", result.stdout)) == {"room"}
 
 
 @pytest.mark.parametrize(

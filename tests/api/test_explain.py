@@ -115,7 +115,7 @@ def test_a_constant_policy_has_no_causes():
     explanation = explain_tanks(lambda observations: np.full((len(observations), 2), 0.3))
     (frame,) = explanation.frames
     assert frame.causes == {"a0": [], "a1": []}
-    assert "a0 holds at 0.30." in str(explanation)
+    assert "It keeps a0 at 0.30 (it was never seen to do anything else)." in str(explanation)
 
 
 def test_a_variable_that_never_moves_is_constant_and_causes_nothing():
@@ -158,7 +158,7 @@ def test_taxi_reads_in_categories():
     small = ces.Settings(background=16, background_episodes=8)
     explanation = ces.explain(drive, "Taxi-v4", settings=small, pictures=False)
     assert explanation.frames[-1].parents["destination"] == ["destination"]
-    assert "passenger aboard from step" in str(explanation)
+    assert "the passenger is aboard" in " ".join(str(explanation).split())
 
 
 def test_a_random_agent_gets_a_warning():

@@ -106,8 +106,12 @@ def test_it_is_short_at_the_default_settings(agent, most):
 
 
 def test_a_remembered_cause_is_told_with_the_step_at_which_it_was_seen():
-    text = flat(ces.explain(CueCorridor(0).corridor.agent, "CueCorridor-v0", settings=SMALL))
-    assert re.search(r"because of what it saw at step \d+: \w+ is ", text)
+    corridor = CueCorridor(0).corridor
+    (cue,) = corridor.cues
+    explanation = ces.explain(corridor.agent, "CueCorridor-v0", pictures=False)
+    step = corridor.flashes[cue]
+    shown = explanation.describe(cue, explanation.state_at(cue, step))
+    assert f"because of what it saw at step {step}: {cue} is {shown}." in flat(explanation)
 
 
 def test_without_words_it_uses_the_names(tanks):

@@ -1,4 +1,4 @@
-"""An env's own words for its states and actions. They change the telling, never a measurement."""
+"""An env's own words for its states and actions. They change the telling, never the graph."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -30,7 +30,7 @@ class Words(Record):
     middle: float | None = None
     """The value that parts `low` from `high`, if one does."""
     watch: bool = False
-    """Whether this state is the one to follow, so that every chapter says how it went."""
+    """Whether this state is the one to follow, so that every part says how it went."""
     labels: tuple[str, ...] = ()
     """A name for each category, or for each range of a number from the lowest up."""
     cuts: tuple[float, ...] = ()
