@@ -1,6 +1,6 @@
 """A diagnosis and its JSON form: when it went wrong, what would have saved it, and why."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -44,6 +44,49 @@ class Rescue(Takeover):
 
     None where the budget fell short of replaying them.
     """
+    chance: float | None = None
+    """Its chance on the stock env, from draws that didn't choose it. None in format 1."""
+    chance_without: float | None = None
+    """The agent's own chance from the same step, under the same draws."""
+    replaced: list[list[float]] = []
+    """What the agent really did in those steps: for each, a value for each action variable."""
+
+
+class Chance(Record):
+    """Rates of success under fresh noise, or mean returns where there is no notion of success."""
+
+    steps: list[int] = Field(min_length=1)
+    alone: list[float]
+    """When the agent plays on from each of those steps."""
+    helped: list[float]
+    """When the best takeover that was found there comes first."""
+    draws: list[int]
+    """How many replays each step's two figures come from."""
+    slip_rate: float = 0.0
+    """Where the env has no noise of its own, the share of steps that repeated the last action."""
+
+
+class Suspect(Record):
+    kind: Literal[
+        "sensor",
+        "actuator",
+        "parameter",
+        "dynamics",
+        "time_limit",
+        "reward",
+        "sampling",
+        "policy",
+        "luck",
+    ]
+    names: list[str] = []
+    """States, actions or arguments of the env."""
+    how: str | None = None
+    share: float | None = None
+    """The part of the lost return that it accounts for. None where that has no meaning."""
+    interval: tuple[float, float] | None = None
+    """The 95% interval of `share`."""
+    numbers: dict[str, float] = {}
+    """What was fitted or counted, such as a gain; docs/diagnosis.md lists them for each kind."""
 
 
 class RescueSearch(Record):
@@ -136,6 +179,12 @@ class Diagnosis(Record):
     outcome: str
     success: bool | None = None
     """None where the env names no success."""
+    ending: str | None = None
+    """What ended the episode, as a clause. None where that is not known."""
+    suspects: list[Suspect] = []
+    """Likeliest first. It is empty where none was confirmed."""
+    chance: Chance | None = None
+    """None where the episode succeeded, or it was not examined."""
     importance: list[float] = Field(min_length=1)
     """For each step, how far the return moves when the agent is overruled there and resumes."""
     window: int | None = None
