@@ -9,7 +9,7 @@ import pandas as pd
 from ces.core.settings import PRESETS
 from ces.explainers.baselines import BASELINES
 from ces.metrics import Row, catalogue
-from ces.metrics.statistics import paired, summarise
+from ces.metrics.statistics import paired, summarise, widened
 from ces.render.text.tables import csv_text, estimate, number, text_table
 
 RANKING = (
@@ -72,19 +72,19 @@ class Leaderboard:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """group, method, cut, metric, value, low, high, n, runs."""
-        return summarise(self.readings, ["group", "method", "cut"])
+        return widened(summarise(self.readings, ["group", "method", "cut"]))
 
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each method minus `faithful`, paired by episode."""
-        return differences(self.readings, ["group"])
+        return widened(differences(self.readings, ["group"]), "difference")
 
     @cached_property
     def costs(self) -> pd.DataFrame:
         """Simulator steps, policy calls and CPU seconds for one episode."""
         keys = ["group", "run", "seed", "method"]
         long = self.timings.melt(keys, var_name="metric", value_name="total").assign(count=1)
-        return summarise(long, ["group", "method"])
+        return widened(summarise(long, ["group", "method"]))
 
     def files(self) -> dict[str, bytes | str]:
         from ces.benchmark.figures import curves_figure, leaderboard_figure

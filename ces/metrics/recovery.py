@@ -10,6 +10,7 @@ from ces.core.errors import InputError
 from ces.core.variables import names_of
 from ces.games.values import sufficiency
 from ces.metrics.catalogue import DEGREES, LENGTHS
+from ces.metrics.referees import average_precision
 from ces.metrics.reference import Entry, Judge, Readings, each, tally
 from ces.metrics.stability import matched
 from ces.metrics.truth import Fault
@@ -50,16 +51,14 @@ def _recovered(
     needed: np.ndarray,
     spans: Sequence[tuple[int, int]],
 ) -> Readings:
-    from sklearn.metrics import average_precision_score
-
     # Every action is owed its causes. A state is owed parents only where the graph needs it.
     owed = side.examined | (kind == "cause")
     needed = needed & owed[..., None]
-    areas, scores = defaultdict(list), np.nan_to_num(side.scores, nan=-1e300)  # unlisted: last
+    areas = defaultdict(list)
     for frame, target in np.argwhere(needed.any(axis=2)):
         # A true parent that hardly matters is neither right nor wrong to rank high.
         judged = needed[frame, target] | ~possible[frame, target]
-        area = average_precision_score(needed[frame, target, judged], scores[frame, target, judged])
+        area = average_precision(side.scores[frame, target, judged], needed[frame, target, judged])
         degree = _stratum(DEGREES, possible[frame, target].sum())
         length = _stratum(LENGTHS, spans[frame][1] - spans[frame][0])
         for suffix in ("", f"_{degree}", f"_{length}"):

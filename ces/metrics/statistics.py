@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from ces.core.errors import InputError
 from ces.core.seeds import generator
@@ -105,6 +106,14 @@ def paired(
         rows.append({**labels, **levels, **found, **_sizes(group)})
     numbers = ["value", "against", "difference", "low", "high", "n", "runs"]
     return pd.DataFrame(rows, columns=[*by, column, "metric", *numbers])
+
+
+def widened(table: pd.DataFrame, centre: str = "value") -> pd.DataFrame:
+    """Stretch a summary's intervals as Student's t does, since few episodes make them too narrow."""
+    count = table["runs"].where(table["runs"] > 1, table["n"]).astype(float)
+    factor = stdtrit(count - 1, 0.975) / 1.96 * np.sqrt(count / (count - 1))
+    ends = {end: table[centre] + factor * (table[end] - table[centre]) for end in ("low", "high")}
+    return table.assign(**ends)
 
 
 def _groups(

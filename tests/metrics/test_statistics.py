@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from ces.core.errors import InputError
-from ces.metrics.statistics import bootstrap, paired, resample, summarise
+from ces.metrics.statistics import bootstrap, paired, resample, summarise, widened
 
 
 def readings(metric, totals, counts=1.0, method="faithful", runs=0):
@@ -60,3 +60,11 @@ def test_mixing_methods_in_one_group_is_refused():
     table = pd.concat([readings("edges", [1]), readings("edges", [2], method="other")])
     with pytest.raises(InputError, match="twice"):
         summarise(table)
+
+
+@pytest.mark.parametrize("episodes", [2, 3, 5])
+def test_widened_intervals_cover_nine_times_in_ten_on_few_episodes(episodes):
+    trials = np.random.default_rng(episodes).normal(size=(200, episodes))
+    table = pd.DataFrame(map(bootstrap, trials)).assign(n=episodes, runs=1)
+    covered = [((t["low"] <= 0) & (t["high"] >= 0)).mean() for t in (table, widened(table))]
+    assert covered[0] < 0.9 <= covered[1]
