@@ -109,7 +109,7 @@ def paired(
 
 
 def widened(table: pd.DataFrame, centre: str = "value") -> pd.DataFrame:
-    """Stretch a summary's intervals as Student's t does, since few episodes make them too narrow."""
+    """Stretch a summary's intervals as Student's t does, as few episodes make them too narrow."""
     count = table["runs"].where(table["runs"] > 1, table["n"]).astype(float)
     factor = stdtrit(count - 1, 0.975) / 1.96 * np.sqrt(count / (count - 1))
     ends = {end: table[centre] + factor * (table[end] - table[centre]) for end in ("low", "high")}

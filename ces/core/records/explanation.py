@@ -130,6 +130,9 @@ class Frame(Record):
     dropped: float = 0.0
     """The share of rollouts left out for ending on their first step."""
     conduct: dict[str, Conduct]
+    ranks: dict[str, dict[str, int]] = {}
+    """Examined action or state -> the rank of every source, from 1. The chosen ones come first,
+    and those that the search can't tell apart share a rank. Older formats have none."""
     sufficiency: dict[str, float | None] = {}
     """q of each examined action's causes and state's parents, on the explanation's background."""
     constant: list[str] = []
@@ -155,6 +158,7 @@ class FrameGraph:
     causes: dict[str, list[str]]
     parents: dict[str, list[str]]
     edges: list[Edge]
+    ranks: dict[str, dict[str, int]]
     sufficiency: dict[str, float | None]
     constant: list[str]
     dropped: float

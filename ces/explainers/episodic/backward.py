@@ -1,7 +1,6 @@
 """Backward Evaluation: walk the frames from last to first, choosing and measuring edges."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from ces.games.game import Game
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
 from ces.games.table import PartialTable
-from ces.games.values import relevance
 
 
 def evaluate_backward(
@@ -72,8 +70,6 @@ def _search(problem: Problem, plan: SearchPlan, frame: int, wanted: list[int]) -
         if plan.samples < game.layout.samples:
             game = PartialTable(game, plan.samples)
         parents = find_candidates(game, wanted, settings)
-        if settings.adapts:  # a small table, which stands in for the adaptive search
-            parents = replace(parents, moves=relevance(game))
     if plan.cause_search == "subsets":
         causes = find_candidates(problem.policy_game(frame), actions, settings)
     return SubsetSearch(problem, frame, parents, causes)

@@ -26,19 +26,28 @@ class ChosenEdges:
     sufficiencies: np.ndarray
     still: np.ndarray
     """True where no intervention moved the output."""
+    order: np.ndarray
+    """A score for every edge, chosen or not."""
     exact: bool = False
     """Whether every set of sources was tried."""
     dropped: float = 0.0
     """The share of rollouts that were invalid."""
-    order: np.ndarray | None = None
-    """A score for every edge, where the search ranks them all."""
 
     @property
     def ranking(self) -> np.ndarray:
-        """`order`, or else the chosen edges by their strengths, with all others tied below."""
-        if self.order is not None:
-            return self.order
-        return self.chosen * (2 + np.tanh(np.nan_to_num(self.strengths)))
+        """Minus each edge's rank among its output's: the chosen ones by `order`, then the rest."""
+        places = _ranks(-self.order) + len(self.inputs) * ~self.chosen
+        return -_ranks(places)
+
+    @property
+    def ranks(self) -> dict[str, dict[str, int]]:
+        ranks = -self.ranking
+        return {
+            self.outputs[o].name: {
+                self.inputs[i].name: int(ranks[o, i]) for i in ranks[o].argsort(kind="stable")
+            }
+            for o in self.examined
+        }
 
     @property
     def sources(self) -> dict[str, list[str]]:
@@ -84,6 +93,11 @@ def resamples(samples: int, settings: Settings, *names: str) -> np.ndarray:
 def share_of(votes: np.ndarray) -> np.ndarray:
     """(resamples, ...) -> (...): NaN where there is no resample."""
     return votes.mean(axis=0) if len(votes) else np.full(votes.shape[1:], np.nan)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """(outputs, inputs): 1 for the least of each row, and the same rank for equal values."""
+    return 1 + np.array([np.searchsorted(np.sort(row), row) for row in values])
 
 
 def _number(value: float) -> float | None:
@@ -134,6 +148,7 @@ def graph_of(found: Sequence[FrameEdges]) -> CausalGraph:
                 causes=edges["cause"].sources,
                 parents=parents.sources if parents else {},
                 edges=[edge for side in sides for edge in side.edges],
+                ranks={name: ranks for side in sides for name, ranks in side.ranks.items()},
                 sufficiency={name: q for side in sides for name, q in side.sufficiency.items()},
                 constant=[name for side in sides for name in side.constant],
                 dropped=parents.dropped if parents else 0.0,

@@ -53,6 +53,7 @@ def explain_forward(
                 name: _conduct(problem, k, a, name in on_path[k], returns[a])
                 for a, name in enumerate(actions)
             },
+            ranks=found.ranks,
             sufficiency=found.sufficiency,
             constant=found.constant,
             edges=[

@@ -33,8 +33,8 @@ class Candidates:
     """(m, outputs): whether the output may take the subset."""
     evidence: CoalitionValues
     complete: bool
-    moves: np.ndarray | None = None
-    """(inputs, outputs): each input's `relevance`, where a screening measured it."""
+    moves: np.ndarray
+    """(inputs, outputs): each input's `relevance`."""
     predicted: Callable[[np.ndarray], np.ndarray] | None = None
     """Maps weights to the subsets' predicted q, where the adaptive search proposed them."""
 
@@ -57,16 +57,15 @@ def find_candidates(game: Game, outputs: list[int], settings: Settings) -> Candi
     inputs, width = len(game.layout.inputs), len(game.layout.outputs)
     if not needs_screening(inputs, settings):
         evidence = CoalitionValues(game, all_masks(inputs))
-        return Candidates(
-            game, np.arange(2**inputs), np.ones((2**inputs, width), bool), evidence, True
-        )
-    shortlists = _shortlists(relevance(game), outputs, settings)
+        subsets, allowed = np.arange(2**inputs), np.ones((2**inputs, width), bool)
+        return Candidates(game, subsets, allowed, evidence, True, relevance(game))
+    moves = relevance(game)
+    shortlists = _shortlists(moves, outputs, settings)
     subsets = np.array(sorted(_all_subsets(shortlists)))
     bits = np.array([sum(1 << i for i in shortlists.get(o, ())) for o in range(width)])
     allowed = subsets[:, None] & ~bits == 0
-    return Candidates(
-        game, subsets, allowed, CoalitionValues(game, to_masks(subsets, inputs)), False
-    )
+    evidence = CoalitionValues(game, to_masks(subsets, inputs))
+    return Candidates(game, subsets, allowed, evidence, False, moves)
 
 
 def shortlist(moves: np.ndarray, count: int) -> list[int]:

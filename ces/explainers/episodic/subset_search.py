@@ -147,7 +147,7 @@ def _measure(
         candidates.evidence.constant,
         exact=exact and candidates.complete,
         dropped=candidates.evidence.dropped,
-        order=None if moves is None else masks[0] + np.nan_to_num(moves / (1 + moves)).T,
+        order=np.nan_to_num(moves).T,
     )
 
 
