@@ -6,7 +6,7 @@ finds that out by trial, on made-up observations.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -55,6 +55,11 @@ class BareNetwork:
         if self._takes_arrays(probes, width(actions)):
             return self.original
         observations = plain(env.observation_space, "observations")
+        if self.runtime.takes_memory:
+            raise InputError(
+                f"{self.name} is recurrent; call it from a function (observations, memory) that "
+                "gives (actions, memory)"
+            )
         encode, size, outputs = self._feeding(observations, probes)
         fitting = [name for name in _by_preference(outputs) if _fits(outputs[name], actions)]
         if not fitting:
@@ -73,8 +78,12 @@ class BareNetwork:
             batch_size=size,
             output=fitting[0],
             gives_scores=outputs[fitting[0]].shape[1] != width(actions),
-            rescales=self._needs_rescaling(outputs[fitting[0]], actions),
         )
+        if isinstance(actions, spaces.Box):
+            # Huge inputs drive a final tanh to its ends, which shows the output's whole range.
+            huge = _each(probes, lambda part: part * 1e3 if part.dtype.kind == "f" else part)
+            output = np.vstack([outputs[agent.output], agent.raw_output(huge)])
+            agent = replace(agent, rescales=self._needs_rescaling(output, actions))
         return with_given(agent, self.statistics, TrainingClues()) if self.statistics else agent
 
     def _takes_arrays(self, batch: Batch, actions: int | None = None) -> bool:
@@ -111,21 +120,15 @@ class BareNetwork:
 
     def _needs_rescaling(self, output: np.ndarray, space: Any) -> bool:
         """SAC's and TD3's actors give −1 to 1, which their `predict` maps onto the bounds."""
-        if not isinstance(space, spaces.Box) or np.abs(output).max() > 1:
-            return False
         low, high, bounds = space.low.ravel(), space.high.ravel(), describe(space, "actions")
+        if not 0.99 < np.abs(output).max() <= 1:
+            return False
         if (low >= -1).all() and (high <= 1).all() and ((low <= output) & (output <= high)).all():
             return False  # it keeps to the env's bounds already
+        remedy = "That is played as it is; if training rescaled it, wrap the env in RescaleAction"
         if self.runtime.is_sb3_actor:
-            notify(
-                f"{self.name} is a stable-baselines3 actor that gives −1 to 1, so that is mapped "
-                f"onto the env's {bounds}, as its predict would do"
-            )
-        elif np.abs(output).max() > 0.99:
-            notify(
-                f"{self.name} gives −1 to 1, and the env takes {bounds}. Its output is played as "
-                "it is; if training rescaled it, put gymnasium.wrappers.RescaleAction on the env"
-            )
+            remedy = "That is mapped onto those bounds, as stable-baselines3's predict would do"
+        notify(f"{self.name} gives −1 to 1, and the env takes {bounds}. {remedy}")
         return self.runtime.is_sb3_actor
 
 
@@ -136,10 +139,10 @@ class FittedNetwork(TrainedAgent):
     batch_size: int
     output: str
     gives_scores: bool
-    rescales: bool
+    rescales: bool = False
 
     def __call__(self, observations: Batch, action_masks: ArrayLike | None = None) -> np.ndarray:
-        space, output = self.action_space, self._output(observations)
+        space, output = self.action_space, self.raw_output(observations)
         if self.gives_scores and (sizes := categories(space)) is not None:
             parts = np.split(output, np.cumsum(sizes)[:-1], axis=1)
             output = np.stack([part.argmax(axis=1) for part in parts], axis=1) + np.ravel(
@@ -156,14 +159,14 @@ class FittedNetwork(TrainedAgent):
     def scores(self) -> Callable[[Batch], np.ndarray]:
         if not self.gives_scores:
             raise AttributeError(f"{self.name} gives actions, and no scores")
-        return self._output
+        return self.raw_output
 
     @cached_property
     def digest(self) -> str:
         reading = [self.output, self.rescales]
         return content_hash(self.runtime.digest, reading, *self._statistics().values())
 
-    def _output(self, observations: Batch) -> np.ndarray:
+    def raw_output(self, observations: Batch) -> np.ndarray:
         batch = to_batch(self.observation_space, self._inputs(observations))
         return _run(self.runtime, self.encode(batch), self.batch_size)[self.output]
 

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ _SB3_ACTORS = ("latent_pi.", "actor.mu.")  # in the names of SAC's, TQC's and TD
 
 
 class OnnxRuntime:
+    takes_memory = False  # a recurrent state would be an input that no observation fills
+
     def __init__(self, path: Path) -> None:
         content = read_file(path)
         try:
@@ -47,8 +50,7 @@ class OnnxRuntime:
         self.batch_size = first if rest and isinstance(first, int) else None
         self.is_sb3_actor = any(name.encode() in content for name in _SB3_ACTORS)
         beside = sorted(path.parent.glob(f"{path.name}?data"))
-        files = [content, *map(read_file, beside)]
-        self.digest = content_hash(*(np.frombuffer(file, np.uint8) for file in files))
+        self.digest = content_hash(content, *map(read_file, beside))
 
     def __call__(self, batch: Batch) -> Outputs:
         names = [spec.name for spec in self._inputs]
@@ -93,6 +95,13 @@ class TorchRuntime:
         floats = [tensor.dtype for tensor in weights.values() if tensor.is_floating_point()]
         self._dtype = floats[0] if floats else torch.float32
         self.is_sb3_actor = any(part in name for name in weights for part in _SB3_ACTORS)
+        forward = self.module.forward
+        schema = getattr(forward, "schema", None)  # TorchScript's, which lists self too
+        names = (
+            [a.name for a in schema.arguments[1:]] if schema else [*signature(forward).parameters]
+        )
+        has_rnn = any("weight_hh" in name for name in weights)
+        self.takes_memory = "memory" in names or (has_rnn and len(names) > 1)
         self.digest = content_hash(repr(self.module), *map(_to_numpy, weights.values()))
 
     def __call__(self, batch: Batch) -> Outputs:
@@ -154,5 +163,5 @@ def read_torchscript(path: Path, trust_pickle: bool) -> TorchRuntime:
             runtime = TorchRuntime(torch.jit.load(io.BytesIO(content), "cpu"))
     except RuntimeError as error:
         raise InputError(f"torch can't load {path}: {error}") from error
-    runtime.digest = content_hash(np.frombuffer(content, np.uint8))  # which covers its code too
+    runtime.digest = content_hash(content)  # which covers its code too
     return runtime

@@ -265,7 +265,8 @@ def _require_comparable(old: Audit, new: Audit, who: str) -> None:
 
 
 def _surroundings(audit: Audit) -> dict[str, Any]:
-    opened = audit.opened.model_dump(include={"wrappers", "time_limit"}) if audit.opened else {}
+    keys = {"wrappers", "time_limit", "success"}
+    opened = audit.opened.model_dump(include=keys) if audit.opened else {}
     return {**opened, "access": audit.runs[0].access}
 
 

@@ -99,4 +99,4 @@ class AuditJournal(Journal):
         mixed = mix(variables, rng.random((_PROBES, len(variables))) < 0.5, real, others)
         policy, cacheable = self.examiner.subject.policy, self.examiner.source.is_cacheable
         answers = None if cacheable else policy.at(episode, len(episode) - 1, mixed)
-        return content_hash(episode.digest, episode.rewards, answers)
+        return content_hash(episode.digest, episode.rewards, episode.success, answers)

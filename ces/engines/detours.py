@@ -15,6 +15,7 @@ import numpy as np
 from ces.core.episode import Episode
 from ces.core.errors import InputError
 from ces.core.seeds import generator
+from ces.core.variables import names_of
 from ces.engines.stepping import step_all, step_env
 from ces.envs.adapter import Adapter
 from ces.envs.noise import global_noise
@@ -45,6 +46,7 @@ def take_detours(world: World, episode: Episode, stride: int) -> list[Stretch]:
     """Play detours that start at multiples of `stride`. Refuse an env that doesn't repeat one."""
     left = int(np.clip(2 * len(episode), _FEWEST_STEPS, _MOST_STEPS))
     rng, detours = generator("detours", episode.seed), list[Stretch]()
+    names = names_of(episode.state_variables)
     for number in range(_MOST):
         latest = min(len(episode) - 1, left // 2) // stride
         start = stride * int(rng.integers(latest + 1)) if number else 0
@@ -57,7 +59,10 @@ def take_detours(world: World, episode: Episode, stride: int) -> list[Stretch]:
         again = _play(
             world, episode, start, len(first.rewards), lambda t, _, own=first: own.actions[[t]]
         )
-        _require_repeated(world, episode, first, again)
+        runs = (
+            np.column_stack([own.states[:, : len(names)], own.rewards]) for own in (first, again)
+        )
+        _require_same(world, episode.seed, start, [*names, "the reward"], *runs)
     return detours
 
 
@@ -126,19 +131,25 @@ def _play(world: World, episode: Episode, start: int, steps: int, choose: Choose
     return Stretch(start, *played, global_noise() != before)
 
 
-def _require_repeated(world: World, episode: Episode, first: Stretch, again: Stretch) -> None:
-    names = [*(variable.name for variable in episode.state_variables), "the reward"]
-    one, other = (
-        np.column_stack([s.states[:, : len(names) - 1], s.rewards]) for s in (first, again)
-    )
-    differs = ~np.isclose(one[: len(other)], other, rtol=1e-6, atol=0)
-    if not differs.any() and len(one) == len(other):
-        return
-    t, column = np.argwhere(differs)[0] if differs.any() else (len(other) - 1, None)
-    what = "the ending" if column is None else names[column]
-    raise InputError(
-        f"the seed doesn't fix the episode of {world.id} once it leaves the agent's path: with "
-        f"seed {episode.seed} and the same other actions from step {first.start} on, {what} came "
-        f"out in two ways at step {first.start + t}. Draw all randomness from env.np_random, and "
-        "let reset clear all that an episode leaves behind"
-    )
+def require_repeatable(world: World, played: Episode, limit: int) -> None:
+    """Replay an overruled episode before its return is stated: twice, if `limit` steps allow."""
+    for _ in range(0 if world.reproducible else min(2, limit // len(played))):
+        again = _play(world, played, 0, len(played), lambda t, _: played.actions[[t]])
+        _require_same(
+            world, played.seed, 0, ["the reward"], played.rewards[:, None], again.rewards[:, None]
+        )
+
+
+def _require_same(
+    world: World, seed: int, start: int, names: list[str], one: np.ndarray, other: np.ndarray
+) -> None:
+    """Compare two runs (steps, names) of the same actions. The `other` may have ended sooner."""
+    differs = np.argwhere(~np.isclose(one[: len(other)], other, rtol=1e-6, atol=0))
+    if len(differs) or len(one) != len(other):
+        t, column = differs[0] if len(differs) else (len(other) - 1, -1)
+        raise InputError(
+            f"the seed doesn't fix the episode of {world.id} once it leaves the agent's path: with "
+            f"seed {seed} and the same actions, {[*names, 'the ending'][column]} came out in two "
+            f"ways at step {start + t}. Draw all randomness from env.np_random, and let reset "
+            "clear all that an episode leaves behind"
+        )

@@ -35,10 +35,9 @@ def copy_env(env: gym.Env) -> gym.Env:
         if type(layer).__name__ not in LOGGERS:
             inner = _copy_layer(layer, copies)
         copies[id(layer)] = inner
-    twins = {id(layer): copies[id(layer)] for layer in layers}
-    for twin in twins.values():
+    for twin in (copies[id(layer)] for layer in layers):
         functions = {k: v for k, v in vars(twin).items() if isinstance(v, FunctionType)}
-        vars(twin).update({name: _redirected(f, twins) for name, f in functions.items()})
+        vars(twin).update({name: _redirected(f, copies) for name, f in functions.items()})
     return copies[id(env)]
 
 
@@ -139,14 +138,18 @@ def _same(one: Any, other: Any) -> bool:
 
 def _redirected(function: FunctionType, twins: dict[int, Any]) -> FunctionType:
     """A function such as ``lambda obs: obs * env.scale`` must read the copy, not the user's env."""
-    held = [cell.cell_contents for cell in function.__closure__ or ()]
     named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-    moved = {name: twins[id(value)] for name, value in named.items() if id(value) in twins}
-    if not moved and not any(id(value) in twins for value in held):
+    moved = {k: twins[id(v)] for k, v in named.items() if isinstance(v, gym.Env) and id(v) in twins}
+    held = [cell.cell_contents for cell in function.__closure__ or ()]
+    defaults = function.__defaults__ or ()
+    if not moved and not any(id(value) in twins for value in (*held, *defaults)):
         return function
-    cells = tuple(CellType(twins.get(id(value), value)) for value in held)
     twin = FunctionType(
-        function.__code__, function.__globals__ | moved, None, function.__defaults__, cells
+        function.__code__,
+        function.__globals__ | moved if moved else function.__globals__,
+        None,
+        tuple(twins.get(id(value), value) for value in defaults),
+        tuple(CellType(twins.get(id(value), value)) for value in held),
     )
     twin.__kwdefaults__ = function.__kwdefaults__
     return twin

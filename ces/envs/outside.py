@@ -9,6 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from operator import length_hint
 from types import CodeType
 from typing import Any
 
@@ -73,6 +74,8 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _bytes(value: Any) -> bytes:
+    if (value.nbytes if isinstance(value, np.ndarray) else length_hint(value)) > _LARGEST:
+        return b""
     with suppress(Exception):  # pickling can raise anything
         return pickle.dumps(value)
     return b""

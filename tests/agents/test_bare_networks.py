@@ -89,6 +89,16 @@ def test_actions_are_those_of_predict(build, tmp_path, form, algorithm, env_id, 
     assert any("mapped onto" in str(n.message) for n in notices) == (algorithm == "SAC")
 
 
+def test_an_actor_that_was_exported_with_its_rescaling_is_not_rescaled_again(build):
+    model, seen = build("SAC", "Pendulum-v1"), seen_in("Pendulum-v1")
+    model.actor.mu.weight.data /= 100  # so that its actions stay within 1 on any real observation
+    model.actor.mu.bias.data.zero_()
+    agent = ces.load_agent(
+        nn.Sequential(Actor(model.actor), Formula(lambda a: 2 * a)), env="Pendulum-v1"
+    )
+    np.testing.assert_allclose(agent(seen), model.predict(seen, deterministic=True)[0], atol=1e-6)
+
+
 def balancing():
     layer = nn.Linear(4, 2, bias=False)
     layer.weight.data = torch.tensor([[0, 0, 0, 0], [0, 0, 10, 2.0]])
@@ -178,6 +188,7 @@ def test_named_statistics_are_applied(normalised, tmp_path):
         (nn.Linear(3, 2), "doesn't take the env's observations, which are 4 numbers"),
         (nn.Linear(4, 3), "gives 3 number.* actions are a choice among 2"),
         (nn.Linear(4, 1), "gives 1 number"),
+        (nn.GRUCell(4, 2), "is recurrent; call it from a function"),
         (Formula(lambda seen: torch.rand_like(seen)[:, :2]), "samples its actions"),
     ],
 )

@@ -94,3 +94,8 @@ def test_a_full_disk_under_the_output_is_not_our_fault(tmp_path, unbuffered):
         )
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
     assert "cannot write the output: No space left on device" in run.stderr
+
+
+def test_the_help_on_names_asks_for_no_other_option(command):
+    help_text = command("explain", "--help")[1]
+    assert "set-state" not in help_text.partition("--names A,B")[2].partition("--statistics")[0]

@@ -10,6 +10,7 @@ import pytest
 import ces
 from ces.engines import open_access
 from ces.engines.replay import Copies
+from ces.envs.copying import copy_env
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
 
@@ -147,3 +148,27 @@ def test_branches_off_the_path_are_what_a_plain_loop_gives(kind, copied):
 def test_what_no_copy_or_replay_can_repeat_is_refused(kind, message):
     with pytest.raises(ces.InputError, match=message):
         branched(kind)
+
+
+def test_a_return_that_no_loop_would_give_is_not_stated():
+    class Lottery(Ice):
+        """Only stamping at steps 12 to 15, and at no other, wins an unseeded prize."""
+
+        def mend(self):
+            self.stamps, self.late = [], 0
+
+        def crack(self):
+            self.stamps.append(self.t)
+
+        def cracks(self):
+            return -np.random.default_rng().random() if self.stamps == [12, 13, 14, 15] else 1
+
+    with pytest.raises(ces.InputError, match=r"once it leaves the agent's path.*at step 15"):
+        ces.diagnose(lambda seen: np.zeros(len(seen)), Lottery, habits=False, pictures=False)
+
+
+def test_a_live_models_copy_leaves_a_closure_over_the_original_behind():
+    (original := Closure()).reset(seed=0)
+    twin = copy_env(original)
+    twin.crack()
+    assert (twin.cracks(), original.cracks()) == (1, 0)

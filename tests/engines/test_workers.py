@@ -69,6 +69,17 @@ def test_branches_and_their_charge_are_the_same_on_two_cores(shared):
     assert alone == together
 
 
+def test_the_users_rule_of_success_judges_in_workers_too(shared):
+    def work():
+        subject = open_subject(valves, Tanks, success=lambda seen, *_: seen[0] > 0)
+        episode = record_episode(subject, 0)
+        access = open_access(subject.world, episode)
+        fill = np.array([[5, 0], [5, 0], [-5, 0], [-5, 0]])
+        return access.branch(episode, np.full(4, 4), 20, lambda at, rows, _: fill[rows]).successes
+
+    assert [own.tolist() for own in shared(work)] == [[True, True, False, False]] * 2
+
+
 def test_a_background_has_the_same_bytes_on_two_cores(shared):
     alone, together = shared(lambda: record_pool(open_subject("cartpole-poor"), 5, 0))
     assert alone.pool_states.tobytes() == together.pool_states.tobytes()

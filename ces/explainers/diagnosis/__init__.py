@@ -6,6 +6,7 @@ from ces.core.episode import Episode
 from ces.core.records.coverage import Spending
 from ces.core.records.diagnosis import Contrast, Diagnosis
 from ces.engines.access import Access
+from ces.engines.detours import require_repeatable
 from ces.explainers.diagnosis.habits import find_habits
 from ces.explainers.diagnosis.importance import BRIEF, GRIDS, measure_importance
 from ces.explainers.diagnosis.rescue import RescueResult, find_rescue
@@ -47,6 +48,8 @@ def examine(
     found = RescueResult([])
     if not success:
         found = find_rescue(subject, rollouts, budget.part(_RESCUE), reference)
+    if found.rescued:
+        require_repeatable(subject.world, found.rescued, budget.left)
     grids = BRIEF if brief and success else GRIDS
     importance = measure_importance(rollouts, subject.policy, budget, grids)
     contrast = None

@@ -11,6 +11,7 @@ from ces.core.seeds import generator
 from ces.core.settings import MAX_STEPS
 from ces.core.variables import differences, names_of
 from ces.engines.access import Access
+from ces.engines.detours import require_repeatable
 from ces.envs.adapter import Adapter
 from ces.explainers.influence.choices import Choices
 from ces.explainers.influence.discovery import TOLERANCE
@@ -112,6 +113,7 @@ def payoff(subject: Subject, episode: Episode, step: int, foil: np.ndarray) -> d
     pair = play_episodes(subject, [episode.seed] * 2, amend, steps=MAX_STEPS)
     if min(map(len, pair)) <= step:  # a random agent may not get this far again
         return {}
+    require_repeatable(subject.world, pair[1], 2 * MAX_STEPS)
     returns = [played.total_reward for played in pair]
     rewards = [float(played.rewards[step]) for played in pair]
     following = (played.states[step + 1] for played in pair)
