@@ -12,6 +12,8 @@ from gymnasium import spaces
 
 from ces.core.errors import InputError
 from ces.core.seeds import generator
+from ces.core.variables import Variable
+from ces.envs.custom import Observed
 
 ENV_ID = "CueCorridor-v0"
 LIGHTS = ("red", "green", "blue", "white")
@@ -105,6 +107,16 @@ class CueCorridor(gym.Env):
         values = {name: series[self.clock] for name, series in self.lights.items()}
         values["junction"] = self.clock == self.corridor.length - 1
         return {name: np.array([value], np.float32) for name, value in values.items()}
+
+
+class CorridorAdapter(Observed):
+    env_classes = [f"{__name__}.CueCorridor"]
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        lights = (Variable(name, meaning=f"{name} light") for name in LIGHTS)
+        self.states = (*lights, Variable("junction", "categorical", ("ahead", "reached")))
+        self.actions = (Variable("move", "categorical", ("go forward", "turn left", "turn right")),)
 
 
 if ENV_ID not in gym.registry:

@@ -84,7 +84,7 @@ class MaskedAgent:
         for frame in np.unique(frames) if problem.agent.remembers else ():
             own = frames == frame
             masks, draws = np.concatenate(kept[own]), self._samples[own].repeat(kept.shape[1])
-            memory = history.memory(*spans[frame].tolist(), masks, draws)
+            memory = history.memory(int(spans[frame, 0]), int(spans[frame, 1]), masks, draws)
             self._memory[own] = memory.reshape(own.sum(), kept.shape[1], -1)
 
     def __call__(

@@ -93,9 +93,9 @@ class Player:
         seconds = self.seconds_to_share(len(seeds), steps)
         record = self._stepper.open(seeds, len(seeds) == 1, detailed, seconds=seconds)
         rows, memory = np.arange(len(seeds)), self._policy.first_memory(seeds)
-        records, actions, owners = [], [], []
+        records, actions, owners = [], list[np.ndarray](), []
         for t in range(MAX_STEPS + 1):
-            batch, record = self._checked(record, [seeds[row] for row in rows], t - 1)
+            batch, record = self._checked(record, [seeds[row] for row in rows.tolist()], t - 1)
             records.append(record)
             owners.append(rows)
             states, going = record.states, ~(record.terminated | record.truncated)
@@ -106,7 +106,7 @@ class Player:
                 batch = take_rows(batch, going)
             if t == MAX_STEPS:
                 break
-            chosen, memory = self._act(t, [seeds[row] for row in rows], batch, states, memory)
+            chosen, memory = self._act(t, [seeds[row] for row in rows.tolist()], batch, states, memory)
             actions.append(np.array(amend(t, rows, states.copy(), chosen)) if amend else chosen)
             record = self._stepper.step(rows, actions[-1], t)
         raise InputError(

@@ -38,6 +38,7 @@ SETTABLE = [
 REPLAYED = [
     ("BipedalWalker-v3", {}, None),
     ("Blackjack-v1", {}, lambda hands: (hands[:, 0] < 21).astype(int)),
+    ("CueCorridor-v0", {"index": 1}, lambda seen: 0 * seen["red"]),
     ("Pusher-v5", {}, None),
     ("highway-fast-v0", FEW_CARS, None),
     ("highway-v0", FEW_CARS, None),

@@ -107,7 +107,7 @@ class _Trial:
         # For the head and for the tail: a length with no effect, and one with an effect.
         bounds = np.array([[0, self.stop - self.first]] * 2)
         while (np.diff(bounds) > 1).any():
-            lengths = np.linspace(*bounds.T, _CUTS + 2, axis=1).round().astype(int)
+            lengths = np.linspace(bounds[:, 0], bounds[:, 1], _CUTS + 2, axis=1).round().astype(int)
             heads = np.column_stack([np.full(_CUTS, self.first), self.first + lengths[0, 1:-1]])
             tails = np.column_stack([self.stop - lengths[1, 1:-1], np.full(_CUTS, self.stop)])
             effects = self.effects(pasts, np.vstack([heads, tails])).mean(axis=1).reshape(2, -1)
