@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ces.core.errors import InputError
+from ces.core.records.words import Words
 from ces.core.seeds import generator
 from ces.core.variables import Variable
 from ces.envs.custom import Observed
@@ -111,11 +112,22 @@ class CueCorridor(gym.Env):
 
 class CorridorAdapter(Observed):
     env_classes = [f"{__name__}.CueCorridor"]
+    words = {
+        name: Words(
+            name=f"{name} light",
+            low=f"the {name} light being down",
+            high=f"the {name} light being up",
+            middle=0,
+        )
+        for name in LIGHTS
+    }
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        lights = (Variable(name, meaning=f"{name} light") for name in LIGHTS)
-        self.states = (*lights, Variable("junction", "categorical", ("ahead", "reached")))
+        self.states = (
+            *map(Variable, LIGHTS),
+            Variable("junction", "categorical", ("ahead", "reached")),
+        )
         self.actions = (Variable("move", "categorical", ("go forward", "turn left", "turn right")),)
 
 

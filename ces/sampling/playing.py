@@ -106,7 +106,9 @@ class Player:
                 batch = take_rows(batch, going)
             if t == MAX_STEPS:
                 break
-            chosen, memory = self._act(t, [seeds[row] for row in rows.tolist()], batch, states, memory)
+            chosen, memory = self._act(
+                t, [seeds[row] for row in rows.tolist()], batch, states, memory
+            )
             actions.append(np.array(amend(t, rows, states.copy(), chosen)) if amend else chosen)
             record = self._stepper.step(rows, actions[-1], t)
         raise InputError(

@@ -16,7 +16,8 @@ from ces.sampling.subject import open_subject
 from experiments.command import run_command
 
 _SLACK = 2  # steps by which either end of a cue's window may miss
-_SHARE = 0.1  # of the largest effect, from which the rival counts a step
+_SHARE = 0.1  # of the largest effect, from which the rival counts a state
+_PEAK = 0.5  # of that state's largest effect, from which it counts a step
 
 
 def explained(problem: Problem) -> dict[str, tuple]:
@@ -38,7 +39,8 @@ def occluded(problem: Problem) -> dict[str, tuple]:
     actions, _ = history.replay(show, 0, length - 1, length)
     effects = history.change(actions, length - 1).reshape(shape).mean(axis=2)
     for variable, own in zip(episode.state_variables, effects, strict=True):
-        if len(telling := np.flatnonzero(own > _SHARE * effects.max())):
+        if own.max() > _SHARE * effects.max():
+            telling = np.flatnonzero(own > _PEAK * own.max())
             found[variable.name] = telling[0], telling[-1] + 1
     return found
 
