@@ -20,6 +20,7 @@ from ces.agents.runtimes import (
     is_torchscript,
     read_torchscript,
 )
+from ces.agents.sb3.atari import without_warp
 from ces.agents.sb3.live import read_model
 from ces.agents.sb3.runs import read_run
 from ces.agents.sb3.vec_normalize import StatisticsFile, TrainingClues, mention_unused, with_given
@@ -133,6 +134,13 @@ def _locate(source: str) -> Path:
 def _bind(agent: Any, env: Any) -> Any:
     """Fit the agent to the env and check it there. An id becomes the agent's own."""
     source, kwargs = home_env(agent if isinstance(agent, TrainedAgent) else None, env, None)
+    if isinstance(agent, TrainedAgent):
+        warped, coloured = without_warp(agent, source, kwargs)
+        if (
+            warped is not agent
+        ):  # `open_subject` splits the wrapper again, so the agent stays whole.
+            warped.check(instantiate(coloured, dict(kwargs or {}))[1])
+            return replace(agent, env_id=source, own_env=None) if isinstance(source, str) else agent
     name, instance, _, _ = instantiate(source, dict(kwargs or {}))
     with nullcontext() if instance is source else instance:
         if not isinstance(agent := as_agent(agent, instance), TrainedAgent):

@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
+from ces.agents.convolution import LINEAR, STRIDES, Extractor
 from ces.agents.network import Network, Normaliser
-from ces.agents.spaces import column_sizes
+from ces.agents.spaces import column_sizes, is_image
+from ces.core.errors import NoAccess
 
 
 class Differentiable(torch.nn.Module):
@@ -17,9 +19,11 @@ class Differentiable(torch.nn.Module):
     parts come as a mapping, or side by side in the order of the agent's space.
     """
 
-    def __init__(self, network: Network, normaliser: Normaliser | None) -> None:
+    def __init__(
+        self, network: Network, normaliser: Normaliser | None, extractor: Extractor | None = None
+    ) -> None:
         super().__init__()
-        self.network, self.normaliser = network, normaliser
+        self.network, self.normaliser, self.extractor = network, normaliser, extractor
         layers = []
         for weight, bias in zip(network.weights, network.biases, strict=True):
             linear = torch.nn.utils.skip_init(torch.nn.Linear, *weight.T.shape)
@@ -41,6 +45,8 @@ class Differentiable(torch.nn.Module):
 
     def _inputs(self, observations: Any) -> torch.Tensor:
         space = self.network.observation_space
+        if self.extractor:
+            return self._features(self.extractor, observations)
         parts = (
             [observations[k] for k in space] if isinstance(observations, dict) else [observations]
         )
@@ -57,6 +63,19 @@ class Differentiable(torch.nn.Module):
         one_hot = torch.nn.functional.one_hot
         blocks = [one_hot(x[:, i].long(), n) if n else x[:, [i]] for i, n in enumerate(sizes)]
         return torch.cat(blocks, dim=1)
+
+    def _features(self, extractor: Extractor, x: torch.Tensor) -> torch.Tensor:
+        """`Extractor`, for an observation that is one picture."""
+        space, functional = extractor.observation_space, torch.nn.functional
+        if isinstance(space, spaces.Dict) or self.normaliser:
+            raise NoAccess("gradients need a picture that is neither in a Dict nor normalised")
+        x = (x if x.shape[1:] == space.shape else x.movedim(3, 1)).float()
+        x = x / 255 if extractor.scales and is_image(space) else x
+        if not (own := {name: torch.tensor(a) for name, a in extractor.parameters.items()}):
+            return x.flatten(1)
+        for layer, stride in STRIDES.items():
+            x = functional.conv2d(x, own[f"{layer}weight"], own[f"{layer}bias"], stride).relu()
+        return functional.linear(x.flatten(1), own[f"{LINEAR}weight"], own[f"{LINEAR}bias"]).relu()
 
 
 def _row(values: float | np.ndarray, like: torch.Tensor) -> torch.Tensor:

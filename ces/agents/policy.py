@@ -16,6 +16,7 @@ from ces.envs.spaces import Batch
 
 _NO_MEMORY = np.empty((0, 0), np.uint8)
 _TICK = np.array([0, 1], np.uint64)
+_BATCH_BYTES = 2**23  # of the pictures in one call, which an agent may well turn into floats
 _PROBE_ROWS = 5  # unlike a count of layers, so that a memory with its rows on another axis shows
 
 
@@ -42,6 +43,12 @@ class Policy:
         self, states: np.ndarray, memory: np.ndarray, step: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give the actions (n, actions) in the states (n, states), and the next memory."""
+        most = max(1, _BATCH_BYTES // max(self.adapter.observation_bytes, 1))
+        if len(states) > most:
+            own = (slice(first, first + most) for first in range(0, len(states), most))
+            parts = [self.step(states[rows], memory[rows], step) for rows in own]
+            actions, memories = zip(*parts, strict=True)
+            return np.concatenate(actions), np.concatenate(memories)
         place = "" if step is None else f" at step {step} of an intervention"
         observations, masks = self.adapter.to_observations(states), self.adapter.to_masks(states)
         return self.act(observations, memory, place, masks)

@@ -51,8 +51,6 @@ class RecurrentAgent(MlpAgent):
             bias = self.lstm.get(f"bias_{side}_l{layer}", np.zeros(len(weight)))
             return linear(space or spaces.Box(-np.inf, np.inf, weight.shape[1:]), weight, bias)
 
-        # Categories go in one-hot, unless an extractor has made features of them.
-        fits = spaces.flatdim(self.observation_space) == self.lstm["weight_ih_l0"].shape[1]
-        own = self.observation_space if fits else None
+        own = self.extractor.feature_space if self.extractor else self.observation_space
         count = sum(name.startswith("weight_hh") for name in self.lstm)
         return [(gates("ih", i, None if i else own), gates("hh", i)) for i in range(count)]

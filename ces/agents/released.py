@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from ces.agents.convolution import Extractor
 from ces.agents.network import Network, Normaliser
 from ces.agents.recurrent import RecurrentAgent
 from ces.agents.sampling import Sampler
@@ -18,7 +19,7 @@ from ces.core.errors import InputError
 from ces.formats.files import pack_arrays, read_arrays, read_file, require_format
 
 FORMAT = 1
-_WITH_LSTM = 2  # An agent that needs nothing new keeps the first format.
+_LATEST = 2  # For an LSTM or convolutions. An agent with neither keeps the first format.
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -51,17 +52,21 @@ def export(agent: MlpAgent) -> bytes:
     """The file that `read_exported` opens. Equal agents give equal bytes."""
     layout, arrays = agent.contents()
     origin = {"env": agent.env_id, "env_kwargs": agent.env_kwargs, "wrappers": agent.wrappers}
-    version = _WITH_LSTM if agent.remembers else FORMAT
+    version = _LATEST if agent.remembers or agent.extractor else FORMAT
     return pack_arrays("agent", version, {"name": agent.name, **origin, **layout}, arrays)
 
 
 def read_exported(path: Path) -> MlpAgent:
-    header, arrays = read_arrays(path, "agent", _WITH_LSTM)
+    header, arrays = read_arrays(path, "agent", _LATEST)
     lstm = {key[5:]: array for key, array in arrays.items() if key.startswith("lstm.")}
     try:
-        space = from_json(header["observations"], "observations")
+        space, extractor = from_json(header["observations"], "observations"), None
+        if "scales" in header:
+            own = {k.partition(".")[2]: a for k, a in arrays.items() if k.startswith("extractor.")}
+            extractor = Extractor(space, own, header["scales"])
+        inputs = extractor.feature_space if extractor else space
         network = Network(
-            Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else space,
+            Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else inputs,
             from_json(header["actions"], "actions"),
             tuple(arrays[f"weight{i}"] for i in range(header["layers"])),
             tuple(arrays[f"bias{i}"] for i in range(header["layers"])),
@@ -77,6 +82,7 @@ def read_exported(path: Path) -> MlpAgent:
             network=network,
             observation_space=space,
             action_space=network.action_space,
+            extractor=extractor,
             name=str(header["name"]),
             normaliser=normaliser,
             statistics="those stored with the agent" if normaliser else None,

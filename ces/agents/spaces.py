@@ -1,6 +1,7 @@
 """The spaces that an agent may have, and their plain JSON form."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,30 +9,42 @@ import numpy as np
 from gymnasium import spaces
 
 from ces.core.errors import InputError
+from ces.envs.spaces import Batch
 
 _FLAT = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
-_LARGEST_GRID = 1024  # more numbers in three dimensions are a picture, whatever their type
 
 
-def _require_flat(kind: str, shape: tuple[int, ...] | None, dtype: object, role: str) -> None:
+def _require_flat(kind: str, role: str) -> None:
     """Refuse what has no named variables to intervene on."""
     if kind not in _FLAT:
         raise InputError(
             f"the agent has {kind} {role}, which CES can't read from a model; "
             "pass a function from a batch of observations to actions"
         )
-    grid = shape is not None and len(shape) >= 3
-    if grid and ("uint8" in str(dtype) or math.prod(shape or ()) > _LARGEST_GRID):
-        raise InputError(
-            f"the agent has image {role} of shape {shape}, and CES explains state variables; "
-            "use an agent trained on the env's state"
-        )
+
+
+def is_image(space: Any) -> bool:
+    """Whether stable-baselines3 takes it for a picture, whose channels it then puts first."""
+    if not isinstance(space, spaces.Box) or len(space.shape) != 3 or space.dtype != np.uint8:
+        return False
+    return space.low.max() == 0 and space.high.min() == 255
+
+
+def with_channels_first(space: Any, batch: Batch) -> Batch:
+    """The batch with any pictures in the order of axes that `space` has, as `predict` takes it."""
+    if isinstance(space, spaces.Dict) and isinstance(batch, Mapping):
+        return {k: with_channels_first(space.spaces.get(k), part) for k, part in batch.items()}
+    if is_image(space) and np.ndim(batch) == 4 and np.shape(batch)[1:] != space.shape:
+        return np.moveaxis(batch, 3, 1)
+    return batch
 
 
 def to_json(space: Any) -> dict[str, Any]:
     """Keep what the network depends on. Bounds are text, since JSON has no infinity."""
     if isinstance(space, spaces.Dict):
         return {"kind": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
+    if is_image(space):
+        return {"kind": "Box", "shape": list(space.shape), "dtype": "uint8", "high": "255"}
     if isinstance(space, spaces.Box):
         low, high = (" ".join(map(str, side.ravel().tolist())) for side in (space.low, space.high))
         return {"kind": "Box", "shape": list(space.shape), "low": low, "high": high}
@@ -49,13 +62,16 @@ def from_json(fields: Mapping[str, Any], role: str) -> Any:
         return spaces.Dict([(key, from_json(part, role)) for key, part in fields["parts"]])
     listed = fields.get("_shape", fields.get("shape"))
     shape = None if listed is None else tuple(int(size) for size in _numbers(listed))
-    _require_flat(kind, shape, fields.get("dtype"), role)
+    _require_flat(kind, role)
     if kind == "Discrete":
         return spaces.Discrete(int(fields["n"]), start=int(fields.get("start", 0)))
     if kind == "MultiDiscrete":
         return spaces.MultiDiscrete(_numbers(fields["nvec"]).astype(int))
     if kind == "MultiBinary":
         return spaces.MultiBinary(list(shape or ()))
+    in_bytes = len(shape or ()) == 3 and fields.get("dtype") == "uint8"
+    if in_bytes and set(re.findall(r"\d+", str(fields["high"]))) == {"255"}:
+        return spaces.Box(0, 255, shape, np.uint8)
     if role == "observations":  # their bounds never enter the network
         return spaces.Box(-np.inf, np.inf, shape)
     low, high = (_numbers(fields[side]).astype("f4").reshape(shape) for side in ("low", "high"))
@@ -66,7 +82,7 @@ def plain(space: Any, role: str) -> Any:
     """A live space, as it would come back from a file."""
     for part in parts_of(space):
         known = next((name for name in _FLAT if isinstance(part, getattr(spaces, name))), None)
-        _require_flat(known or type(part).__name__, part.shape, part.dtype, role)
+        _require_flat(known or type(part).__name__, role)
     return from_json(to_json(space), role)
 
 
@@ -95,7 +111,10 @@ def describe(space: Any, role: str) -> str:
         return f"a choice among {' × '.join(map(str, sizes))}"
     if not isinstance(space, spaces.Box | spaces.MultiBinary):
         return f"a {type(space).__name__} space"
-    count = " × ".join(map(str, space.shape)) or "1"
+    shape = space.shape
+    if is_image(space) and np.argmin(shape):
+        shape = (shape[2], *shape[:2])
+    count = " × ".join(map(str, shape)) or "1"
     if role == "observations":
         return f"{count} numbers"
     if isinstance(space, spaces.MultiBinary):

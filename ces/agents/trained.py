@@ -11,9 +11,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ces.agents.convolution import Extractor
 from ces.agents.network import Network, Normaliser
 from ces.agents.sampling import Sampler
-from ces.agents.spaces import column_sizes, describe, to_json
+from ces.agents.spaces import column_sizes, describe, to_json, with_channels_first
 from ces.core.errors import InputError, notify
 from ces.core.hashing import content_hash
 from ces.core.seeds import generator
@@ -169,6 +170,7 @@ class TrainedAgent(ABC):
     def _inputs(self, observations: Batch) -> np.ndarray:
         """(n, ...) -> (n, columns), checked and normalised."""
         space = self.observation_space
+        observations = with_channels_first(space, observations)
         if not isinstance(space, gym.spaces.Dict):
             self._require_batch(observations, space.shape, "observations")
         elif isinstance(observations, Mapping) and set(space) <= set(observations):
@@ -198,11 +200,17 @@ class MlpAgent(TrainedAgent):
 
     network: Network
     sampler: Sampler | None = None
+    extractor: Extractor | None = None
+    """For pictures, what comes before the network."""
 
     @classmethod
     def of(cls, network: Network, **facts: Any) -> "MlpAgent":
         spaces = network.observation_space, network.action_space
         return cls(network=network, observation_space=spaces[0], action_space=spaces[1], **facts)
+
+    def _inputs(self, observations: Batch) -> np.ndarray:
+        columns = super()._inputs(observations)
+        return self.extractor(columns) if self.extractor else columns
 
     def __call__(
         self,
@@ -242,7 +250,7 @@ class MlpAgent(TrainedAgent):
         """A differentiable torch module from raw observations to actions, or else to scores."""
         from ces.agents.differentiable import Differentiable
 
-        return Differentiable(self.network, self.normaliser)
+        return Differentiable(self.network, self.normaliser, self.extractor)
 
     def redrawn(self, rng: np.random.Generator) -> "MlpAgent":
         """The same network with nothing learned: Gaussian parameters of each layer's own size."""
@@ -271,6 +279,9 @@ class MlpAgent(TrainedAgent):
         }
         arrays = {f"weight{i}": weight for i, weight in enumerate(network.weights)}
         arrays |= {f"bias{i}": bias for i, bias in enumerate(network.biases)}
+        if self.extractor:
+            layout["scales"] = self.extractor.scales
+            arrays |= {f"extractor.{name}": a for name, a in self.extractor.parameters.items()}
         return layout, arrays | self._statistics()
 
     @cached_property

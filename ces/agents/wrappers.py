@@ -13,7 +13,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from ces.agents.spaces import plain
+from ces.agents.protocol import Agent
+from ces.agents.spaces import plain, with_channels_first
 from ces.agents.trained import TrainedAgent
 from ces.core.errors import InputError, notify
 from ces.core.hashing import content_hash
@@ -96,6 +97,7 @@ class WrappedAgent(TrainedAgent):
     def __call__(  # type: ignore[override]
         self, observations: Batch, memory: Any = None, **options: Any
     ) -> Any:
+        observations = with_channels_first(self.observation_space, observations)
         if self.normaliser:
             observations = to_batch(self.observation_space, self._inputs(observations))
         own, rest = (None, None) if memory is None else self._split(memory)
@@ -163,6 +165,21 @@ def without_stack(agent: TrainedAgent, source: Any, kwargs: Any) -> tuple[Traine
         return agent, source
     peeled = _peeled(env) if env is source else partial(_make_peeled, source)
     return behind(agent, stage, space, STACK, *[FLATTEN] * len(wrappers)), peeled
+
+
+def function_without_stack(agent: Agent, env: gym.Env, source: Any) -> tuple[Agent, Any]:
+    """`without_stack`, for a function that takes a stack of pictures. `env` came from `source`."""
+    stack = _stack_layers(env)[-1]
+    stage = FrameStack(
+        stack.stack_size, _keys(stack.observation_space), stack.padding_type == "reset"
+    )
+
+    def act(observations: Batch, memory: tuple | None, **options: Any) -> tuple[Any, tuple]:
+        stacked, memory = stage(observations, memory)
+        return agent.act(stacked, **options), memory
+
+    peeled = _peeled(env) if env is source else partial(_make_peeled, source)
+    return Agent(agent.name, act, masked=agent.masked, remembers=True), peeled
 
 
 def fitted(agent: TrainedAgent, env: gym.Env) -> TrainedAgent:

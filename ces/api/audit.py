@@ -24,7 +24,7 @@ from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.explanation import Explanation
 from ces.core.settings import Settings, resolve_settings
 from ces.core.variables import names_of
-from ces.envs import EnvSource, Groups, Names, Success
+from ces.envs import EnvSource, Groups, Names, RegionFunction, Success
 from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable
@@ -63,6 +63,7 @@ def audit(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     success: Success | None = None,
     words: GivenWords | None = None,
 ) -> Audit:
@@ -98,7 +99,14 @@ def audit(
         if log is None:
             source = PlayedEpisodes(
                 open_subject(
-                    agent, env, env_kwargs, set_state, names, groups=groups, success=success
+                    agent,
+                    env,
+                    env_kwargs,
+                    set_state,
+                    names,
+                    groups=groups,
+                    regions=regions,
+                    success=success,
                 )
             )
         elif env is None and set_state is None:

@@ -15,7 +15,7 @@ from ces.core.records.diagnosis import HabitFindings
 from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
 from ces.engines import open_access
-from ces.envs import EnvSource, Groups, Names, Success
+from ces.envs import EnvSource, Groups, Names, RegionFunction, Success
 from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
 from ces.envs.grouping import Regrouped
@@ -40,6 +40,7 @@ def diagnose(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     success: Success | None = None,
     words: GivenWords | None = None,
     pictures: bool = True,
@@ -59,12 +60,16 @@ def diagnose(
         set_state: As for `ces.explain`. A diagnosis needs none.
         names: Names for the states, optionally followed by those of the actions.
         groups: Observation columns that are one variable, such as ``{"lidar": range(14, 24)}``.
+        regions: For pictures: maps them (n, H, W, ...) to ``{"ball": masks (n, H, W), ...}``.
+            By default CES finds the things in them; see docs/pictures.md.
         success: Judges an episode by its last step, as for `ces.explain`.
         words: Plain words for states and actions, or a file of them; see docs/reading.md.
         pictures: Whether to render both episodes, for the figure and the page.
     """
     settings = resolve_settings(None, None, engine=engine, budget=budget)
-    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups, success=success)
+    subject = open_subject(
+        agent, env, env_kwargs, set_state, names, groups=groups, regions=regions, success=success
+    )
     world, adapter = subject.world, subject.adapter
     rival = None if reference is None else _open_reference(subject, reference)
     variables = (*adapter.states, *adapter.actions)

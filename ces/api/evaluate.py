@@ -20,7 +20,7 @@ from ces.benchmark.suites import (
     stored_cases,
 )
 from ces.core.errors import InputError
-from ces.envs import EnvSource, Groups, Names, Success
+from ces.envs import EnvSource, Groups, Names, RegionFunction, Success
 from ces.envs.custom import SetState
 from ces.explainers.view import Explainer
 from ces.formats.folder import open_output
@@ -46,6 +46,7 @@ def evaluate(
     names: Names | None = None,
     state_groups: Groups | None = None,
     success: Success | None = None,
+    regions: RegionFunction | None = None,
 ) -> ranking.Ranking | leaderboard.Leaderboard:
     """``print`` the result to read it. docs/own-explainer.md shows how to write an explainer.
 
@@ -86,7 +87,14 @@ def evaluate(
         cases = list_cases(tracks, groups, quick=quick, seed=seed, suite=suite)
     else:
         subject = open_subject(
-            agent, env, env_kwargs, set_state, names, groups=state_groups, success=success
+            agent,
+            env,
+            env_kwargs,
+            set_state,
+            names,
+            groups=state_groups,
+            regions=regions,
+            success=success,
         )
         cases = own_cases(subject.policy.name, tracks, quick=quick, seed=seed, suite=suite)
         setup = SubjectSetup.of_user(subject, SUITES[suite])

@@ -6,7 +6,7 @@ from typing import Any
 from ces.api.results import Explanation, presented
 from ces.core.episode import Episode
 from ces.core.settings import Settings, resolve_settings
-from ces.envs import EnvSource, Groups, Names, Success
+from ces.envs import EnvSource, Groups, Names, RegionFunction, Success
 from ces.envs.custom import SetState
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable, solve
@@ -36,6 +36,7 @@ def explain(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     success: Success | None = None,
     words: GivenWords | None = None,
     pictures: bool = True,
@@ -62,6 +63,8 @@ def explain(
             observation)``. It adds the states among each state's parents.
         names: Names for the states, optionally followed by those of the actions.
         groups: Observation columns that are one variable, as in ``{"lidar": range(14, 24)}``.
+        regions: For pictures: maps them (n, H, W, ...) to ``{"ball": masks (n, H, W), ...}``.
+            By default CES finds the things in them; see docs/pictures.md.
         success: ``success(observation, reward, terminated, info)``, asked at an episode's last
             step. By default that step's ``info["is_success"]``, and then a built-in env's own rule.
         words: Plain words for states and actions, or a file of them; see docs/reading.md.
@@ -87,7 +90,9 @@ def explain(
             settings=settings,
         )
     else:
-        subject = open_subject(*given, groups=groups, success=success, episode=episode)
+        subject = open_subject(
+            *given, groups=groups, regions=regions, success=success, episode=episode
+        )
         episode = None if episode is None else rejudged(subject, episode)
         pool, omitted, namesake = None, [], subject.world.env
     require_solvable(subject, settings)
@@ -119,9 +124,12 @@ def record(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     success: Success | None = None,
 ) -> Episode:
     """Play one episode, to be stored with `ces.save` or explained with ``episode=``."""
-    subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups, success=success)
+    subject = open_subject(
+        agent, env, env_kwargs, set_state, names, groups=groups, regions=regions, success=success
+    )
     subject.announce(times=0)
     return record_episode(subject, seed)

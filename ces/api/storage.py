@@ -30,7 +30,7 @@ def _draw_explanation(value: Explanation, detail: str) -> Files:
     from ces.render.pages.explanation import explanation_page
     from ces.render.pictures import album_of
 
-    album = album_of(value.pictures)
+    album = album_of(value)
     strip = beside(partial(_strip, value, detail, album))
     stored = explanation_files(value, Path("explanation.json"))
     page = explanation_page(value, detail, album=album)

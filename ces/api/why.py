@@ -108,6 +108,8 @@ def why(
     _require_count("horizon", horizon, 1, MAX_HORIZON)
     _require_count("transitions", transitions, 1, MAX_TRANSITIONS)
     subject = open_subject(agent, env, env_kwargs, set_state, names, groups=groups, success=success)
+    if subject.adapter.pictured:
+        raise InputError("an action influence model needs states, not pictures; use ces explain")
     subject.announce(times=0)
     world, policy = subject.world, subject.policy
     episode = record_episode(subject, seed)

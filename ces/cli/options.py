@@ -104,6 +104,13 @@ class SubjectOptions:
     names: Annotated[
         str | None, Option(metavar="A,B", help="Names for the states, and then for the actions.")
     ] = None
+    regions: Annotated[
+        str | None,
+        Option(
+            metavar="MODULE:FUNCTION",
+            help="For pictures: gives each region's masks. Default: CES finds the things in them.",
+        ),
+    ] = None
     statistics: Annotated[
         str | None,
         Option(
@@ -131,6 +138,7 @@ class SubjectOptions:
             "env": parse_env(self.env),
             "agent": agent and parse_agent(agent, self.trust_pickle, self.statistics, self.sample),
             "names": [name.strip() for name in self.names.split(",")] if self.names else None,
+            **({"regions": import_object(self.regions)} if self.regions else {}),
             **({"success": import_object(self.success)} if self.success else {}),
         }
 

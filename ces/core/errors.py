@@ -18,7 +18,9 @@ _PATH_REMEDIES = {
 _PACKAGES = {
     **{name: name for name in ("captum", "h5py", "imageio", "matplotlib", "minari", "mujoco")},
     **{name: name for name in ("numba", "pandas", "scipy", "seaborn", "shap", "torch")},
+    "ale_py": "ale-py",
     "Box2D": "box2d",
+    "cv2": "opencv-python-headless",
     "highway_env": "highway-env",
     "pygame": "pygame-ce",
     "sb3_contrib": "sb3-contrib",

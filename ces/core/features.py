@@ -2,7 +2,8 @@
 
 A row starts with one value for each variable. Further columns may follow: the members of a
 variable that is more than one number, and context that no intervention touches, such as a mask of
-legal actions. Other modules treat rows as opaque, and change them only through this one.
+legal actions. A picture stays in a store, and the row holds a handle to it. Other modules treat
+rows as opaque, and change them only through this one.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from ces.core.variables import Variable
 def encode_all(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
     """(..., variables) -> (..., total width)."""
     parts = [
-        values[..., list(v.members)] if v.members else v.encode(values[..., i])
+        values[..., _numbers(v)] if v.members else v.encode(values[..., i])
         for i, v in enumerate(variables)
     ]
     return np.concatenate(parts, axis=-1)
@@ -25,7 +26,12 @@ def encode_all(variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
 
 def column_owners(variables: Sequence[Variable]) -> np.ndarray:
     """(total width,): the index of the variable behind each column of `encode_all`."""
-    return np.repeat(np.arange(len(variables)), [len(v.members) or v.width for v in variables])
+    return np.repeat(np.arange(len(variables)), [len(_numbers(v)) or v.width for v in variables])
+
+
+def _numbers(variable: Variable) -> list[int]:
+    """The members that are measurements, and so not a thing's handle."""
+    return list(variable.members[:-1] if variable.thing else variable.members)
 
 
 def _row_mask(variables: Sequence[Variable], masks: np.ndarray, columns: int) -> np.ndarray:
@@ -33,8 +39,10 @@ def _row_mask(variables: Sequence[Variable], masks: np.ndarray, columns: int) ->
     if columns == len(variables):
         return masks
     wide = np.ones((*masks.shape[:-1], columns), bool)
+    wide[..., : len(variables)] = masks
     for i, variable in enumerate(variables):
-        wide[..., [i, *variable.members]] = masks[..., [i]]
+        if variable.members:
+            wide[..., list(variable.members)] = masks[..., [i]]
     return wide
 
 
@@ -51,7 +59,8 @@ def assign(
     """A copy of rows (..., columns) with one variable at `values`. A group moves as a whole."""
     changed = np.array(rows, float)
     changed[..., index] = values
-    changed[..., list(variables[index].members)] += (changed - rows)[..., [index]]
+    if not variables[index].thing:  # which is moved to its value when its picture is painted
+        changed[..., list(variables[index].members)] += (changed - rows)[..., [index]]
     return changed
 
 

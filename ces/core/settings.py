@@ -9,6 +9,8 @@ from ces.legacy.settings import vote_for_preset, with_implied_search
 
 MAX_STEPS = 10_000
 MAX_VARIABLES = 50
+MAX_COLUMNS = 1_000
+"""The most states that can be screened down to `MAX_VARIABLES`."""
 MAX_BACKGROUND = 4096
 MAX_TABLE_INPUTS = 12
 _CAUSE_PRICE = 0.085

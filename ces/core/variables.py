@@ -24,6 +24,15 @@ class Variable:
     """A few plain words for the reader, such as "vertical speed"."""
     members: Annotated[tuple[int, ...], Field(exclude_if=lambda members: not members)] = ()
     """For a group, the further columns of a row that hold its members. Its value is their mean."""
+    thing: Annotated[
+        Literal["x", "y", "size", "shade"] | None, Field(exclude_if=lambda thing: thing is None)
+    ] = None
+    """For a thing in a picture, what its value measures. Its last member is a picture's handle."""
+
+    @property
+    def is_adjustable(self) -> bool:
+        """Whether the agent can be shown any value of it. A thing can only be moved."""
+        return self.thing not in ("size", "shade")
 
     @property
     def is_derived_flag(self) -> bool:

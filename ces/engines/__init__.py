@@ -23,6 +23,7 @@ def open_access(world: World, episode: Episode, engine: str = "auto") -> Access:
             return Access(kernel, kernel, world.counter)
     stock = setter or StockSimulator(world)
     starts = stock.replayer(episode, exact=setter is None).starts
+    world.adapter.keep(episode.states)  # the replay has shown any pictures again
     return Access(stock, setter, world.counter, starts.overhead)
 
 

@@ -211,6 +211,8 @@ class Replayer:
 
     def _seconds(self, start: int, count: int, steps: int) -> float:
         """Estimate the time of a wave of branches, or give 0 if workers would only slow it."""
+        if any(variable.thing for variable in self.episode.state_variables):
+            return 0.0  # a worker's pictures would stay in its own store
         seconds = count * (self.starts.overhead(start) + steps) * self.playback.step_seconds
         return seconds if count > 1 and seconds > 3 * steps * _EXCHANGE_SECONDS else 0.0
 

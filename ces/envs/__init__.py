@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from ces.core.errors import InputError
-from ces.core.settings import MAX_VARIABLES
+from ces.core.settings import MAX_COLUMNS
 from ces.core.variables import names_of
 from ces.envs.adapter import Adapter
 from ces.envs.builtin import ADAPTERS, builtin_adapter
@@ -19,12 +20,23 @@ from ces.envs.grouping import Groups
 from ces.envs.ids import current_id, make_env
 from ces.envs.mujoco import has_old_columns
 from ces.envs.naming import Names, arranged
+from ces.envs.pictures import Pictured, RegionFunction, picture_keys
 from ces.envs.probing import observes_as_known
 from ces.envs.spaces import space_variables
 from ces.envs.success import Success, require_success
 from ces.envs.world import World, class_path, given_kwargs
 
-__all__ = ["ADAPTERS", "EnvSource", "Groups", "Names", "Success", "World", "current_id", "open_env"]
+__all__ = [
+    "ADAPTERS",
+    "EnvSource",
+    "Groups",
+    "Names",
+    "RegionFunction",
+    "Success",
+    "World",
+    "current_id",
+    "open_env",
+]
 
 EnvSource = str | gym.Env | Callable[..., gym.Env]
 
@@ -38,6 +50,7 @@ def open_env(
     set_state: SetState | None = None,
     names: Names | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     masked: bool = False,
     success: Success | None = None,
 ) -> World:
@@ -49,17 +62,19 @@ def open_env(
     name, instance, make, kwargs = instantiate(env, dict(env_kwargs or {}))
     plain_kwargs = json.loads(json.dumps(kwargs, default=lambda value: type(value).__name__))
     world = World(name, plain_kwargs, instance, Adapter(instance), make, remade=instance is not env)
-    base = _adapt(world) if set_state is None else Custom(instance, set_state)
+    base = _base_adapter(
+        world, set_state, regions, as_columns=names is not None or bool(groups or set_state)
+    )
     base.success = success
     adapter = arranged(base, names, groups, masked=masked)
     own = names_of(adapter.states + adapter.actions)
-    if (count := len(own)) > MAX_VARIABLES:
+    if (count := len(adapter.states)) > MAX_COLUMNS:
         raise InputError(
-            f"{name} has {count} state and action variables and the limit is {MAX_VARIABLES}; make "
-            'columns that belong together one variable, as with groups={"lidar": range(14, 24)} '
-            "or --group lidar=14-23"
+            f"{name} has {count:,} states and the limit is {MAX_COLUMNS:,}; make columns that "
+            'belong together one variable, as with groups={"lidar": range(14, 24)} or '
+            "--group lidar=14-23"
         )
-    if twice := [one for one in own if own.count(one) > 1]:
+    if twice := [one for one, count in Counter(own).items() if count > 1]:
         raise InputError(f"two variables are called {twice[0]!r}; rename a group, or pass names")
     reproducible = isinstance(env, str) and set_state is None and _is_stock(instance, base)
     return replace(world, adapter=adapter, reproducible=reproducible)
@@ -133,6 +148,26 @@ def _is_stock(env: gym.Env, adapter: Adapter) -> bool:
         return False
     is_registered_class = str(spec.entry_point).endswith(f":{kind.__name__}")
     return plain and adapter.fixed_by_arguments and is_registered_class
+
+
+def _base_adapter(
+    world: World, set_state: SetState | None, regions: RegionFunction | None, *, as_columns: bool
+) -> Adapter:
+    """With `as_columns`, the user has named or grouped the cells, so a small grid is no picture."""
+    env, given = world.env, regions is not None
+    keys = picture_keys(env.observation_space, surely=as_columns, given=given)
+    if given and (set_state or not keys or not callable(regions)):
+        raise InputError(
+            "regions must be a function of pictures, for an env that shows pictures and has no "
+            f"set_state; {world.id} observes {env.observation_space}"
+        )
+    if set_state is not None:
+        return Custom(env, set_state)
+    if not keys:
+        return _adapt(world)
+    known = builtin_adapter(env)
+    inner = (known and _fitted(known, env.unwrapped)) or Observed(env, gym.spaces.Dict())
+    return Pictured(world, inner, keys, regions)
 
 
 def _adapt(world: World) -> Adapter:

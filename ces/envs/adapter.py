@@ -30,6 +30,14 @@ class Adapter:
     """Whether `write` works."""
     masked: bool = False
     """Whether a row of states ends with the mask of legal actions."""
+    pictured: bool = False
+    """Whether observations hold pictures. Their rows mean something only in this process."""
+    extra_columns: int = 0
+    """The columns of a row that follow its variables, in an adapter that is its own `base`."""
+    observation_bytes: int = 0
+    """The size of one observation, where that is large enough to bound a batch."""
+    most_steps: int | None = None
+    """How many steps' pictures can be held at a time."""
     words: Mapping[str, Words] = {}
     """Plain words for the variables. A name that is left out is the variable's `meaning`."""
     kernel: str | None = None
@@ -68,8 +76,19 @@ class Adapter:
 
     @property
     def base(self) -> "Adapter":
-        """The adapter without groups or masks, whose rows have one column for each variable."""
+        """The adapter without the user's groups and the mask of legal actions."""
         return self
+
+    def from_rows(self, rows: np.ndarray) -> np.ndarray:
+        """(..., columns) -> the rows of `base`."""
+        return rows
+
+    def keep(self, states: np.ndarray) -> None:
+        """Hold on to any pictures that these rows (n, columns) refer to."""
+
+    def as_observed(self, states: np.ndarray) -> np.ndarray:
+        """The rows (n, columns) as the agent is shown them, with each angle between −π and π."""
+        return states if self.pictured else self.to_states(self.to_observations(states))
 
     def to_states(self, observations: Batch) -> np.ndarray:
         """A batch of n -> (n, states)."""

@@ -21,9 +21,11 @@ class Observed(Adapter):
     settable = False
     budget = 100_000  # its speed is unknown, and this is an hour at 25 steps a second
 
-    def __init__(self, env: gym.Env) -> None:
+    def __init__(self, env: gym.Env, columns: gym.Space | None = None) -> None:
+        """`columns` is the part of the observation that is no picture, if it holds any."""
         super().__init__(env)
-        self.states = space_variables(env.observation_space, "s", "observation")
+        space = env.observation_space if columns is None else columns
+        self.states = space_variables(space, "s", "observation")
         self.actions = space_variables(env.action_space, "a", "action")
 
     def read_rows(self, envs: Sequence[gym.Env], observations: Sequence[Any]) -> np.ndarray:
@@ -33,8 +35,8 @@ class Observed(Adapter):
 class WrappedBuiltin(Observed):
     """A built-in env whose observations a wrapper or a subclass has changed."""
 
-    def __init__(self, env: gym.Env, inner: Adapter) -> None:
-        super().__init__(env)
+    def __init__(self, env: gym.Env, inner: Adapter, columns: gym.Space | None = None) -> None:
+        super().__init__(env, columns)
         self._inner = inner
         self.budget, self.reset_steps = inner.budget, inner.reset_steps
         self.max_frame_length = inner.max_frame_length

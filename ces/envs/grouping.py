@@ -32,12 +32,15 @@ class Regrouped(Adapter):
             i for i in range(len(base.states)) if i not in group_of or i == groups[group_of[i]][0]
         ]
 
-        self._place = np.empty(len(base.states), int)
-        states, self._mask_start = [], len(heads)
+        self._heads, self._groups = heads, groups
+        self._place = np.empty(len(base.states) + base.extra_columns, int)
+        self._place[len(base.states) :] = len(heads) + np.arange(base.extra_columns)
+        states, self._mask_start = [], len(heads) + base.extra_columns
         for column, head in enumerate(heads):
             if head not in group_of:
                 self._place[head] = column
-                states.append(base.states[head])
+                moved = self._place[list(base.states[head].members)].tolist()
+                states.append(replace(base.states[head], members=(*moved,)))
                 continue
             members = list(groups[group_of[head]])
             self._place[members] = columns = self._mask_start + np.arange(len(members))
@@ -57,7 +60,7 @@ class Regrouped(Adapter):
         rows = np.ones((*states.shape[:-1], self._mask_start + self._choices))
         rows[..., self._place] = states
         for column, variable in enumerate(self.states):
-            if variable.members:
+            if variable.members and not variable.thing:
                 members = slice(variable.members[0], variable.members[-1] + 1)
                 rows[..., column] = rows[..., members].mean(axis=-1)
         return rows
@@ -97,6 +100,9 @@ class Regrouped(Adapter):
     def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
         self._base.write(env, self.from_rows(state), hidden)
 
+    def keep(self, states: np.ndarray) -> None:
+        self._base.keep(self.from_rows(states))
+
     def renew(self, env: Any) -> None:
         self._base.renew(env)
 
@@ -129,6 +135,25 @@ def regroup(adapter: Adapter, groups: Groups | None = None, *, masked: bool = Fa
     return Regrouped(adapter, chosen, masked) if chosen or masked else adapter
 
 
+def with_group(adapter: Adapter, name: str, indices: Sequence[int], meaning: str) -> Adapter:
+    """The adapter with one more group, of its states with these rising indices."""
+    old = adapter if isinstance(adapter, Regrouped) else Regrouped(adapter, {}, masked=False)
+    if name in names_of(old.states):
+        raise InputError(f"CES needs the name {name!r}; give that state another")
+    members = [old._heads[index] for index in indices]
+    new = Regrouped(old.base, {**old._groups, name: members}, old.masked)
+    # The user's names may have been given to the variables, and not to the base's columns.
+    names = dict(zip(old._heads, names_of(old.states), strict=True))
+    new.states = tuple(
+        replace(variable, meaning=meaning)
+        if head == members[0]
+        else replace(variable, name=names[head])
+        for head, variable in zip(new._heads, new.states, strict=True)
+    )
+    new.actions = old.actions
+    return new
+
+
 def _members(adapter: Adapter, name: object, given: Any) -> list[int]:
     """The indices of a group's states."""
     if not isinstance(name, str) or not name.strip():
@@ -156,6 +181,8 @@ def _members(adapter: Adapter, name: object, given: Any) -> list[int]:
             )
         else:
             members.append(int(member))
+    if any(adapter.states[member].thing for member in members):
+        raise InputError(f"the group {name!r} lists a thing in a picture; join those with regions")
     if not members:
         raise InputError(f"the group {name!r} is empty; list its columns, as in range(14, 24)")
     return sorted(members)

@@ -3,6 +3,7 @@
 import re
 import warnings
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
@@ -14,6 +15,7 @@ from ces.envs.mujoco import NoContactForces, has_old_columns, is_available, redi
 _PACKAGES = {
     "highway_env": "highway|highway-fast|merge|roundabout|intersection|parking|racetrack",
     "minigrid": "MiniGrid.*",
+    "ale_py": "ALE/.*|.*NoFrameskip",
 }
 """A well-known package -> a pattern for the names of the envs that it registers."""
 
@@ -44,7 +46,7 @@ def _nearest(env_id: str) -> str:
         namespace, name, version = parse_env_id(env_id)
     except gym.error.Error:
         raise InputError(f"{env_id!r} is no Gymnasium id; one looks like CartPole-v1") from None
-    _register(name)
+    _register(env_id)
     newest = find_highest_version(namespace, name)
     if version is None or newest is None:
         return env_id
@@ -52,12 +54,19 @@ def _nearest(env_id: str) -> str:
     return next(filter(is_available, later), env_id)
 
 
-def _register(name: str) -> None:
+def _register(env_id: str) -> None:
     """Import the well-known package that registers this id, so that the user needn't."""
     for package, pattern in _PACKAGES.items():
-        if re.fullmatch(pattern, name):
+        if re.fullmatch(rf"({pattern})(-v\d+)?", env_id):
             try:
                 import_module(package)
             except ImportError:
                 install = f"pip install {package.replace('_', '-')}"
-                raise InputError(f"{name} needs another package: {install}") from None
+                raise InputError(f"{env_id} needs another package: {install}") from None
+    # ALE's oldest ids, such as Pong-v4, look like any others.
+    if re.fullmatch(r"\w+-v[04]", env_id) and find_spec("ale_py") and not _is_known(env_id):
+        import_module("ale_py")
+
+
+def _is_known(env_id: str) -> bool:
+    return find_highest_version(*parse_env_id(env_id)[:2]) is not None

@@ -13,11 +13,12 @@ import numpy as np
 from gymnasium import spaces
 
 from ces.core.errors import InputError
+from ces.core.settings import MAX_COLUMNS, MAX_VARIABLES
 from ces.core.variables import Variable
 
 Batch = Any
 MAX_CATEGORIES = 64
-_PICTURE_SIDE = 16
+_PICTURE_SIDE, _GRID_SIDE = 16, 8
 
 
 def space_variables(space: gym.Space, prefix: str, role: str) -> tuple[Variable, ...]:
@@ -124,10 +125,10 @@ def _leaves(space: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def _labels(space: Any, role: str) -> list[tuple[str, ...]]:
     """For each column, its categories; none where it holds a number."""
     if isinstance(space, spaces.Box):
-        if _is_picture(space):
+        if is_picture(space, surely=True):
             raise InputError(
-                f"the env's {role} holds images of shape {space.shape}; "
-                "CES explains variables, so give it an env that observes those"
+                f"the env's {role} holds pictures of shape {space.shape}, which CES takes only "
+                "from a live env with no set_state, alone or under a key of a Dict"
             )
         return [()] * width(space)
     if isinstance(space, spaces.MultiBinary):
@@ -149,10 +150,18 @@ def _labels(space: Any, role: str) -> list[tuple[str, ...]]:
     ]
 
 
-def _is_picture(space: spaces.Box) -> bool:
-    """A picture has two long sides, and either a third axis or pixels of one byte."""
-    sides = sum(size >= _PICTURE_SIDE for size in space.shape)
-    return sides >= 2 and (len(space.shape) > 2 or space.dtype == np.uint8)
+def is_picture(space: spaces.Box, *, surely: bool = False) -> bool:
+    """Whether a Box holds pictures or, unless `surely`, a grid with too many cells to be states."""
+    sides, whole = sorted(space.shape), space.dtype in (np.uint8, bool)
+    if (
+        len(sides) > 1
+        and sides[-2] >= _PICTURE_SIDE
+        and (len(sides) > 2 or space.dtype == np.uint8)
+    ):
+        return True
+    if surely or len(sides) not in (2, 3) or sides[-2] < _GRID_SIDE:
+        return False
+    return width(space) > (MAX_VARIABLES if whole else MAX_COLUMNS)
 
 
 def _flat(space: Any, items: Sequence[Any]) -> np.ndarray:

@@ -16,6 +16,12 @@ from ces.formats.words import read_words
 
 GivenWords = Mapping[str, Any] | str | os.PathLike[str]
 """Variables' names mapped to their words, or a file that holds such a mapping."""
+_SIDES = {
+    "x": ("further left", "further right"),
+    "y": ("lower", "higher"),
+    "size": ("smaller", "larger"),
+    "shade": ("darker", "brighter"),
+}
 
 
 def words_for(
@@ -31,11 +37,22 @@ def words_for(
     """
     own = {} if env is None or renamed else _own_words(env, variables)
     if given is None:
-        return own
+        return _with_directions(own, variables)
     is_file = isinstance(given, str | os.PathLike)
     theirs = read_words(Path(given)) if is_file else parse_words(given)  # type: ignore[arg-type]
     require_fit(theirs, variables)
-    return own | theirs
+    return _with_directions(own | theirs, variables)
+
+
+def _with_directions(glossary: dict[str, Words], variables: Sequence[Variable]) -> dict[str, Words]:
+    """Say what a thing's lower and higher values mean, under whatever name it was given."""
+    for variable in variables:
+        words = glossary.get(variable.name, Words())
+        if variable.thing and not words.low:
+            name = words.name or variable.name
+            low, high = (f"{name} being {side}" for side in _SIDES[variable.thing])
+            glossary[variable.name] = words.model_copy(update={"low": low, "high": high})
+    return glossary
 
 
 def _own_words(env: gym.Env, variables: Sequence[Variable]) -> dict[str, Words]:

@@ -70,6 +70,8 @@ class World:
     """True when `env` itself came from `make`, so that any other instance is as good."""
     remembers: bool = False
     """True when an instance may carry something over a reset, so each episode needs a new one."""
+    ranking: dict[str, float] | None = None
+    """Where the states were screened, the score of each, best first."""
     counter: StepCounter = field(default_factory=StepCounter)
 
     @property

@@ -16,12 +16,14 @@ from numpy.typing import ArrayLike
 from ces.core.edges import ASKED, Kind
 from ces.core.episode import Background
 from ces.core.errors import InputError
+from ces.core.records.regions import PictureRegions
 from ces.core.variables import names_of
 from ces.engines.access import Branches, Endpoints
 from ces.games.game import ALL, Outcomes
 from ces.games.overruling import overruled_returns, random_actions
 from ces.games.problem import Problem, last_step
 from ces.games.rollouts import MaskedRollouts
+from ces.sampling.pictures import regions_of
 
 StepController = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 MAX_MASKS = 2**14
@@ -137,6 +139,15 @@ class ProblemView:
     def observations(self, states: ArrayLike) -> np.ndarray:
         """(n, states) -> (n, ...), as `agent` takes them."""
         return behind(self).adapter.to_observations(self._rows(states))
+
+    def regions(self, step: int) -> dict[str, np.ndarray]:
+        """Each thing's mask (H, W) in the picture of a step. Empty if there are no pictures."""
+        return {name: mask for found in self._regions for name, mask in found.at(step).items()}
+
+    @cached_property
+    def _regions(self) -> list[PictureRegions]:
+        problem = _PROBLEMS[self._key]
+        return regions_of(problem.adapter, problem.episode)
 
     def inputs(self, target: str) -> list[str]:
         """What an edge into this action or state may come from."""

@@ -13,14 +13,23 @@ from ces.agents.policy import Policy
 from ces.core.episode import Background, Episode
 from ces.core.features import column_owners, encode_all, mix
 from ces.core.hashing import content_hash
+from ces.envs.adapter import Adapter
 
 SAMPLES = 16
 """The most background samples that are followed through the past."""
 _NEGLIGIBLE = 0.01  # of the change in action when every state is replaced at every step
+REACH = 4
+"""The earlier steps that are changed where pictures are costly. That covers the usual stack."""
+_COSTLY_BYTES = 2**20
 _BATCH_BYTES = 32_000_000  # of the memories in one batch
 
 Show = Callable[[int], np.ndarray]
 """Gives the rows (n, columns) that n runs see at a step."""
+
+
+def is_costly(adapter: Adapter, episode: Episode) -> bool:
+    """Whether the episode's pictures are too large and many to show the agent again and again."""
+    return adapter.observation_bytes * len(episode) > _COSTLY_BYTES
 
 
 class History:
@@ -33,15 +42,14 @@ class History:
 
     def __init__(self, policy: Policy, episode: Episode, background: Background) -> None:
         self.policy, self.episode, self._pool = policy, episode, background.pool_states
-        rows = background.rows[:SAMPLES]
+        self.is_short = is_costly(policy.adapter, episode)
+        rows = background.rows[: SAMPLES // 2 if self.is_short else SAMPLES]
         self.samples = len(rows)
         lasts = np.unique(background.last)
         firsts = np.append(0, lasts[:-1] + 1)
         self.aligned = (np.arange(len(rows)) % 2 == 0) & (len(lasts) > 1)
         owners = np.searchsorted(lasts, rows)
-        owners[self.aligned] = np.arange(self.aligned.sum()) % len(
-            lasts
-        )  # all different, if it can
+        owners[self.aligned] = np.arange(self.aligned.sum()) % len(lasts)
         self._first, self._length = firsts[owners], (lasts - firsts + 1)[owners]
         self._offset = np.where(self.aligned, 0, rows - self._first)
         self._starts: dict[tuple[int, int], int] = {}
@@ -89,6 +97,8 @@ class History:
 
     def answers(self, masks: np.ndarray, samples: np.ndarray, steps: list[int]) -> list[np.ndarray]:
         """Give the actions (masks, samples, actions) at each of the rising steps."""
+        if self.is_short and len(steps) > 1:
+            return [self.answers(masks, samples, [step])[0] for step in steps]
         keep, own = masks.repeat(len(samples), axis=0), np.tile(samples, len(masks))
         start, stop = steps[0], steps[-1] + 1
         first, wanted = self.first_step(start, stop), np.subtract(steps, start)
@@ -109,6 +119,8 @@ class History:
 
         The distance doubles until replacing everything before it hardly changes them.
         """
+        if self.is_short:
+            return max(start - REACH, 0)
         if (start, stop) not in self._starts:
             show = self._nothing_kept()
             whole = self.replay(show, start, start, stop, self._forgetting(start))[0]

@@ -27,7 +27,7 @@ from ces.envs.world import World
 from ces.frames import group
 from ces.games.dynamics import DynamicsGame
 from ces.games.game import Game
-from ces.games.history import History
+from ces.games.history import History, is_costly
 from ces.games.policy import PolicyGame
 from ces.games.table import TableGame
 from ces.sampling.recording import (
@@ -41,6 +41,7 @@ from ces.sampling.subject import Subject
 BACKGROUND_SHARE = 0.15
 _AMPLE = 10**9
 _SMALLEST_BACKGROUND = 32  # steps
+_COSTLY_SAMPLES = 16
 _OVERTIME = 150  # steps past the recorded ending, for a branch that finishes late
 
 SharedGames = Callable[[Kind, int], Game | None]
@@ -197,6 +198,8 @@ def build_problem(
     elif subject.live_world:
         require_own_episode(subject.world, episode)
         episode = replace(episode, state_variables=adapter.states, action_variables=adapter.actions)
+    if is_costly(adapter, episode) and settings.background == Settings().background:
+        settings = settings.replace(background=_COSTLY_SAMPLES)
     if grouping is None:
         grouping = cut_frames(subject, episode.actions, settings, frames)
     world = subject.live_world

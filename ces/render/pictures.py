@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from ces.core.errors import InputError
+from ces.core.records.explanation import Explanation
+from ces.render.outlines import outlined
 
 CHANGE = 50
 """A pixel has changed when a channel moves by this much; less is noise, or faint scenery."""
@@ -18,9 +20,11 @@ MOVING_CAMERA = 0.12
 class Album:
     """The pictures of one episode, and the scenery that they have in common."""
 
-    def __init__(self, pictures: Mapping[int, bytes]) -> None:
+    def __init__(self, pictures: Mapping[int, bytes], *, outlined: bool = False) -> None:
         self.steps = sorted(pictures)
-        self._files = pictures
+        self.files = pictures
+        shown = "and boxes mark that frame's causes" if outlined else "with earlier ones faded"
+        self.note = f"A picture shows the last of its steps, {shown}."
         self._trails: dict[tuple[int, int, int], Image.Image] = {}
         self.size = self._open(self.steps[0]).size
         sample = [self._open(step) for step in _evenly(self.steps, 11)]
@@ -30,7 +34,7 @@ class Album:
         self._scenery = Image.fromarray(_median([np.asarray(picture) for picture in distinct]))
         # Clouds or a floor's pattern can be too faint to count as a change, and still give it away.
         drift = max(_changed(picture, self._scenery, CHANGE // 3).mean() for picture in sample)
-        self._fixed = drift < MOVING_CAMERA
+        self._fixed = drift < MOVING_CAMERA and not outlined
 
     def trail(self, start: int, stop: int, ghosts: int = 5) -> Image.Image:
         if (start, stop, ghosts) not in self._trails:
@@ -50,15 +54,24 @@ class Album:
         return picture
 
     def _open(self, step: int) -> Image.Image:
-        try:
-            file = Image.open(io.BytesIO(self._files[step]), formats=["WEBP", "PNG"])
-            return file.convert("RGB").resize(getattr(self, "size", file.size))
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
-            raise InputError(f"the picture of step {step} is damaged; explain again") from error
+        picture = open_picture(self.files[step], step)
+        return picture.resize(getattr(self, "size", picture.size))
 
 
-def album_of(pictures: Mapping[int, bytes]) -> Album | None:
-    return Album(pictures) if pictures else None
+def album_of(explanation: Explanation) -> Album | None:
+    """The explanation's pictures. Those that an agent saw have their causes outlined."""
+    pictures = explanation.pictures
+    if explanation.things:
+        opened = ((step, open_picture(file, step)) for step, file in pictures.items())
+        pictures = {step: outlined(explanation, step, picture) for step, picture in opened}
+    return Album(pictures, outlined=bool(explanation.things)) if pictures else None
+
+
+def open_picture(file: bytes, step: int) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(file), formats=["WEBP", "PNG"]).convert("RGB")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"the picture of step {step} is damaged; explain again") from error
 
 
 def _changed(a: Image.Image, b: Image.Image, least: int = CHANGE) -> np.ndarray:

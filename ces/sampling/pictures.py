@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from PIL import Image
 from ces.core.episode import Episode
 from ces.core.errors import notify
 from ces.core.parallel import core_count
+from ces.core.records.regions import PictureRegions
 from ces.engines.workers import beside, has_assistant
+from ces.envs.adapter import Adapter
 from ces.envs.mujoco import is_safe_to_render
+from ces.envs.pictures import Pictured
 from ces.envs.world import World, active_layers
 
 _PLAYBACK_PICTURES = 120
@@ -30,10 +34,44 @@ def start_pictures(
     world: World, episode: Episode, boundaries: Iterable[int]
 ) -> Callable[[], dict[int, bytes]]:
     """`take_pictures`, beside the caller's own work. The function that it gives waits for them."""
+    if isinstance(base := world.adapter.base, Pictured):
+        rows = world.adapter.from_rows(episode.states)
+        return lambda: {
+            step: _enlarged(base.show(rows[step])) for step in _steps(episode, boundaries)
+        }
     if has_assistant() and world.reproducible:
         make_world, steps = world.recipe(), list(boundaries)
         return beside(lambda: _start_here(make_world(), episode, steps)())
     return _start_here(world, episode, boundaries)
+
+
+def regions_of(adapter: Adapter, episode: Episode) -> list[PictureRegions]:
+    """Where the things were at every step, for each picture of the observation."""
+    if not isinstance(base := adapter.base, Pictured):
+        return []
+    handles = base.handles(adapter.from_rows(episode.states)).T
+    names = (variable.name for variable in episode.state_variables if variable.thing)
+    return [
+        PictureRegions.of([*islice(names, len(camera.axes))], camera.shape, map(camera.masks, own))
+        for camera, own in zip(base.cameras.values(), handles.tolist(), strict=True)
+    ]
+
+
+def _steps(episode: Episode, boundaries: Iterable[int]) -> list[int]:
+    return sorted({*boundaries, *range(0, len(episode), -(-len(episode) // _PLAYBACK_PICTURES))})
+
+
+def _enlarged(pictures: list[np.ndarray]) -> bytes:
+    """The agent's own pictures (H, W, 3) side by side, equally high and with sharp pixels."""
+    height = len(pictures[0]) * max(1, _LARGEST[1] // len(pictures[0]))
+    sizes = [(round(height * picture.shape[1] / len(picture)), height) for picture in pictures]
+    parts = [
+        Image.fromarray(picture).resize(size, Image.Resampling.NEAREST)
+        for picture, size in zip(pictures, sizes, strict=True)
+    ]
+    buffer = io.BytesIO()
+    Image.fromarray(np.hstack(parts)).save(buffer, "WEBP", lossless=True, method=1)
+    return buffer.getvalue()
 
 
 def _start_here(
@@ -47,7 +85,7 @@ def _start_here(
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or the process would ignore SIGTERM
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or SDL complains of having no screen
-    wanted = {*boundaries, *range(0, len(episode), -(-len(episode) // _PLAYBACK_PICTURES))}
+    wanted = set(_steps(episode, boundaries))
     pool = ThreadPoolExecutor(core_count())
     try:
         jobs = {

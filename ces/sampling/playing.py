@@ -127,8 +127,8 @@ class Player:
         """Check the observations. Give their batch, and the record with them as numbers."""
         adapter, space = self._adapter, self._adapter.observation_space
         batch = stack(space, record.observations.tolist())
-        values = to_values(space, batch)
         states = record.states if record.states.size else adapter.to_states(batch)
+        values = states if adapter.pictured else to_values(space, batch)
         if not (finite := np.isfinite(values.sum(axis=1) + record.rewards)).all():
             place = at_step(step, seeds[finite.argmin()])
             raise InputError(f"the env gave NaN or infinity {place}")
@@ -153,7 +153,8 @@ class Player:
         world, adapter = self._world, self._adapter
         steps = _Record(*map(np.concatenate, zip(*records, strict=True)))
         # Interventions build observations from states, so the two must say the same.
-        rebuilt = to_values(adapter.observation_space, adapter.to_observations(steps.states))
+        space, observe = adapter.observation_space, adapter.to_observations
+        rebuilt = steps.states if adapter.pictured else to_values(space, observe(steps.states))
         if not np.allclose(rebuilt, steps.observations, 1e-4, 1e-5):
             raise InputError(
                 f"the observations of {world.id} leave its space, or a wrapper changes some of "

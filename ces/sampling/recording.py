@@ -116,6 +116,7 @@ def record_pool(
     order = generator("pool", seed).permutation(BACKGROUND_SEEDS).tolist()
     seeds = [other for other in order if other != avoid][:episodes]
     left = episodes * MAX_STEPS if limit is None else max(limit, 2)
+    left = min(left, subject.adapter.most_steps or left)
     longest = min(left // min(episodes, 2), MAX_STEPS)
     player, runs = _player(subject), list[CachedEpisode]()
     with cached_episodes(subject, seed) as kept:
@@ -179,6 +180,7 @@ def pool_of(subject: Subject, runs: Sequence[tuple[np.ndarray, np.ndarray]]) -> 
     """Lay episodes' states (T, states) and actions (T, actions) end to end."""
     states, actions = zip(*runs, strict=True)
     lengths = [len(run) for run in states]
+    subject.adapter.keep(np.concatenate(states))
     return Background(
         state_variables=subject.adapter.states,
         action_variables=subject.adapter.actions,

@@ -2,25 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ces.agents import as_agent
 from ces.agents.home import home_env
 from ces.agents.policy import Policy
 from ces.agents.protocol import Agent, declare
-from ces.agents.wrappers import fitted, without_stack
+from ces.agents.sb3.atari import without_warp
+from ces.agents.wrappers import fitted, function_without_stack, without_stack
 from ces.core.budget import Budget, StepCounter
 from ces.core.episode import Episode
 from ces.core.errors import InputError, NoAccess
 from ces.core.parallel import core_count
 from ces.core.progress import say
 from ces.core.records.opened import Opened
-from ces.envs import EnvSource, Groups, Names, Success, open_env
+from ces.core.settings import MAX_VARIABLES
+from ces.envs import EnvSource, Groups, Names, RegionFunction, Success, open_env
 from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
+from ces.envs.pictures import StackedPictures
 from ces.envs.probing import checked
 from ces.envs.spaces import width
 from ces.envs.world import World
+from ces.sampling.screening import screened
 
 _QUICK, _TOO_LONG = 120, 3600  # seconds
 
@@ -50,6 +55,7 @@ class Subject:
             env=world.id if world else None,
             wrappers=world.wrappers if world else [],
             time_limit=world.time_limit if world else None,
+            ranking=world.ranking if world else None,
             statistics=trained.statistics if trained else None,
             env_kwargs=world.arguments if world else {},
             sampled=trained.sampled if trained and trained.twin() else None,
@@ -102,6 +108,7 @@ def open_subject(
     *,
     episode: Episode | None = None,
     groups: Groups | None = None,
+    regions: RegionFunction | None = None,
     success: Success | None = None,
 ) -> Subject:
     """The env and its arguments are the caller's, or else the episode's, or else the agent's.
@@ -119,20 +126,31 @@ def open_subject(
         groups or set_state or len(names or ()) >= width(trained.observation_space)
     ):
         trained, env = without_stack(trained, env, env_kwargs)
-    world = open_env(
-        env,
+    if trained:
+        trained, env = without_warp(trained, env, env_kwargs)
+    opening = partial(
+        open_env,
         env_kwargs=env_kwargs,
         set_state=set_state,
         names=names,
         groups=groups,
+        regions=regions,
         masked=opened.masked,
         success=success,
     )
-    if trained:
-        trained = fitted(trained, world.env)
-        trained.check(world.env)
-        opened = declare(trained)
+    try:
+        world = opening(env)
+    except StackedPictures as found:
+        if trained or opened.remembers:
+            raise
+        opened, env = function_without_stack(declare(as_agent(function, found.env)), found.env, env)
+        world = opening(env)
     else:
-        opened = declare(as_agent(function, world.env))
+        if trained:
+            function = fitted(trained, world.env)
+            function.check(world.env)
+        opened = declare(function if trained else as_agent(function, world.env))
     world = checked(world)
+    if len(world.adapter.states + world.adapter.actions) > MAX_VARIABLES:
+        world = screened(world, Policy(opened, world.adapter))
     return Subject(Policy(opened, world.adapter), world)

@@ -11,7 +11,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium import spaces
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -90,21 +89,6 @@ def test_other_policy_classes_are_refused(rewrite, tmp_path):
     (tmp_path / "a.zip").write_bytes(content)
     with pytest.raises(InputError, match="uses a custom policy class"):
         load_agent(tmp_path / "a.zip")
-
-
-@pytest.mark.parametrize(
-    ("space", "policy", "cause"),
-    [
-        (spaces.Box(0, 255, (3, 36, 36), np.uint8), "CnnPolicy", "image observations"),
-        (spaces.Dict(a=spaces.Box(0, 255, (1, 36, 36), np.uint8)), "MultiInputPolicy", "image"),
-    ],
-)
-def test_images_are_refused(build, tmp_path, space, policy, cause):
-    model = build("A2C", (space, spaces.Discrete(2)), policy=policy)
-    model.save(tmp_path / "a.zip")
-    for source in (model, tmp_path / "a.zip"):
-        with pytest.raises(InputError, match=cause):
-            as_agent(source)
 
 
 def resaved(cartpole_zip, change=lambda name, tensor: (name, tensor), **options):

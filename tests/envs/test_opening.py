@@ -48,7 +48,10 @@ def with_space(space):
         ("not an id", "no Gymnasium id"),
         (42, "an id, a factory"),
         (lambda: "CartPole-v1", "gave a str"),
-        (with_space(gym.spaces.Box(0, 255, (64, 64, 3), np.uint8)), "images"),
+        (
+            with_space(gym.spaces.Box(0, 255, (64, 64, 3), np.uint8)),
+            "pictures of Tanks are not finite, or don.t fit",
+        ),
         (with_space(gym.spaces.Dict(a=gym.spaces.Text(9))), "'a' is a Text"),
         (with_space(gym.spaces.Discrete(900)), "900 categories"),
         (lambda: gym.make("CartPole-v1", render_mode="human"), "render_mode"),
@@ -60,8 +63,8 @@ def test_an_unusable_env_is_refused_with_the_cause(env, message):
 
 
 def test_too_many_variables_are_refused_before_any_step():
-    with pytest.raises(ces.InputError, match="302 state and action variables and the limit is 50"):
-        open_env(with_space(gym.spaces.Box(0, 1, (300,))), set_state=set_tanks)
+    with pytest.raises(ces.InputError, match="3,000 states and the limit is 1,000"):
+        open_env(with_space(gym.spaces.Box(0, 1, (3000,))), set_state=set_tanks)
 
 
 @pytest.mark.parametrize(

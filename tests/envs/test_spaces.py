@@ -64,7 +64,7 @@ def test_an_integer_box_gets_whole_numbers():
 
 @pytest.mark.parametrize(
     ("wrapper", "message"),
-    [(lambda env: env, "'mission' is a MissionSpace"), (FlatObsWrapper, "limit is 50.*groups=")],
+    [(lambda env: env, "'mission' is a MissionSpace"), (FlatObsWrapper, "limit is 1,000.*groups=")],
 )
 def test_minigrid_is_refused_with_the_remedy(wrapper, message):
     with pytest.raises(ces.InputError, match=message):

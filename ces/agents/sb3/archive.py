@@ -103,7 +103,9 @@ def _fields(space: Stub) -> dict[str, Any]:
     wanted = space.state.keys() & {"_shape", "shape", "n", "start", "nvec"}
     known = {key: to_array(space.state[key]).tolist() for key in wanted}
     in_bytes = space.name == "Box" and space.state["dtype"].arguments[0] == "u1"
-    return {"kind": space.name, "dtype": "uint8" if in_bytes else None, **known}
+    if in_bytes:
+        known |= {"dtype": "uint8", "high": np.unique(to_array(space.state["high"]))}
+    return {"kind": space.name, **known}
 
 
 def _clues(data: dict[str, Any], space: Any) -> tuple[TrainingClues, Any]:

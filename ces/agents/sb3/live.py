@@ -116,7 +116,7 @@ def _read_policy(model: Any) -> TrainedAgent:
     observations = plain(policy.observation_space, "observations")
     actions = plain(policy.action_space, "actions")
     module, parameters = type(policy).__module__, uncompiled(state_of(policy))
-    names = ("activation_fn", "features_extractor_class", "squash_output")
+    names = ("activation_fn", "features_extractor_class", "squash_output", "normalize_images")
     options = {name: getattr(policy, name) for name in names if hasattr(policy, name)}
     options |= getattr(policy, "actor_kwargs", None) or getattr(policy, "dist_kwargs", None) or {}
     options["exploration_rate"] = getattr(model, "exploration_rate", None)

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from ces.agents.convolution import Extractor
 from ces.agents.network import ACTIVATIONS, Network
 from ces.agents.recurrent import RecurrentAgent
 from ces.agents.sampling import Sampler
-from ces.agents.spaces import plain
+from ces.agents.spaces import is_image, parts_of, plain
 from ces.agents.trained import MlpAgent, TrainedAgent
 from ces.core.errors import InputError
 from ces.core.hashing import content_hash
+from ces.core.settings import MAX_COLUMNS
 from ces.envs.spaces import Batch, to_batch
 
 _BATCH = 256  # always the same, since torch rounds differently at each batch size
@@ -60,10 +62,9 @@ ARCHITECTURES = {
 }
 """The module of a policy class -> its architecture."""
 
-# Without pictures, which are refused, these only lay the observation out in a row.
-_FLATTENING = {
+_EXTRACTORS = {
     f"<class 'stable_baselines3.common.torch_layers.{name}'>"
-    for name in ("FlattenExtractor", "CombinedExtractor")
+    for name in ("FlattenExtractor", "CombinedExtractor", "NatureCNN")
 }
 
 
@@ -76,7 +77,7 @@ def custom_part(module: str, options: Mapping[str, Any]) -> str | None:
     """Name what only the policy's own code can compute, if anything."""
     if module not in ARCHITECTURES:
         return f"a custom policy class from {module}"
-    if (extractor := options.get("features_extractor_class")) and str(extractor) not in _FLATTENING:
+    if (extractor := options.get("features_extractor_class")) and str(extractor) not in _EXTRACTORS:
         return f"the custom features extractor {extractor}"
     if _activation(module, options) not in ACTIVATIONS:
         return f"the activation {options['activation_fn']}"
@@ -93,6 +94,7 @@ def mlp_agent(
 ) -> MlpAgent:
     """From the policy class's module, its keyword arguments and its state dict."""
     architecture = ARCHITECTURES[module]
+    extractor = _extractor(architecture, options, parameters, observation_space)
     layers = _layer_names(architecture, parameters)
     weights = [parameters[f"{layer}weight"] for layer in layers]
     biases = [parameters.get(f"{n}bias", np.zeros(len(parameters[f"{n}weight"]))) for n in layers]
@@ -105,8 +107,9 @@ def mlp_agent(
     squash = options.get("squash_output", architecture.squash and not linear)
     clips = architecture.clips_mean and options.get("use_sde")
     lstm = {k.partition(".")[2]: v for k, v in parameters.items() if k.startswith("lstm_actor.")}
+    inputs = extractor.feature_space if extractor else observation_space
     network = Network(
-        spaces.Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else observation_space,
+        spaces.Box(-np.inf, np.inf, lstm["weight_hh_l0"].shape[1:]) if lstm else inputs,
         action_space,
         tuple(np.array(weight, np.float32, order="C") for weight in weights),
         tuple(np.array(bias, np.float32) for bias in biases),
@@ -120,6 +123,7 @@ def mlp_agent(
         observation_space=observation_space,
         action_space=action_space,
         network=network,
+        extractor=extractor,
         masked=module == _MASKABLE,
         sampler=_sampler(architecture, network, options, parameters),
     )
@@ -156,6 +160,26 @@ def _sampler(
     return Sampler("logits") if architecture is _ACTOR_CRITIC else None
 
 
+def _extractor(
+    architecture: Architecture,
+    options: Mapping[str, Any],
+    parameters: Mapping[str, np.ndarray],
+    space: Any,
+) -> Extractor | None:
+    """What turns pictures into the MLP's input. The critic may have an extractor of its own."""
+    owner, dot, _ = architecture.prefixes[-1].removesuffix(".").rpartition(".")
+    prefixes = ("pi_features_extractor.", f"{owner}{dot}features_extractor.")
+    prefix = next((p for p in prefixes if any(name.startswith(p) for name in parameters)), None)
+    if prefix is None and not any(map(is_image, parts_of(space))):
+        return None
+    own = {
+        name.removeprefix(prefix): np.array(array, np.float32)
+        for name, array in parameters.items()
+        if prefix and name.startswith(prefix)
+    }
+    return Extractor(space, own, bool(options.get("normalize_images", True)))
+
+
 def _layer_names(architecture: Architecture, parameters: Mapping[str, np.ndarray]) -> list[str]:
     """In order, each up to the "weight" or "bias" that ends its parameters' names."""
     names = [
@@ -165,7 +189,6 @@ def _layer_names(architecture: Architecture, parameters: Mapping[str, np.ndarray
         if name.startswith(prefix) and name.endswith(".weight")
     ]
     strange = [name for name in names if parameters[name].ndim != 2]
-    strange += [name for name in parameters if "features_extractor." in name]
     if strange or not names:
         first = ", ".join(list(parameters)[:3])
         fault = (
@@ -210,9 +233,10 @@ class CustomAgent(TrainedAgent):
         if self.remembers and memory is None:  # Such an agent's second argument is its memory.
             action_masks, memory = None, action_masks
         inputs, answers = self._inputs(observations), []
-        for start in range(0, len(inputs), _BATCH):
-            count = min(_BATCH, len(inputs) - start)
-            rows = start + np.arange(_BATCH) % count
+        size = 1 if inputs.shape[1] > MAX_COLUMNS else _BATCH  # pictures go one by one
+        for start in range(0, len(inputs), size):
+            count = min(size, len(inputs) - start)
+            rows = start + np.arange(size) % count
             options = (
                 {} if action_masks is None else {"action_masks": np.asarray(action_masks)[rows]}
             )

@@ -6,11 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
+from ces.core.errors import InputError
 from ces.core.records.coverage import Level, Omission, Spending
 from ces.core.records.diagnosis import Diagnosis
 from ces.core.records.opened import Opened
 from ces.core.records.parts import Part
 from ces.core.records.record import Record, with_checksum
+from ces.core.records.regions import PictureRegions
 from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, require_fit
 from ces.core.variables import Variable
@@ -208,6 +210,8 @@ class Explanation(Record):
     trajectory: Trajectory
     final_state: bool = True
     """False where a log lacks the last state. The trajectory then repeats the one before."""
+    things: list[PictureRegions] = Field(default=[], exclude_if=lambda found: not found, repr=False)
+    """For each picture of the observation, where its things were. `regions` reads it."""
     pictures: dict[int, bytes] = Field(default={}, exclude=True, repr=False)
     """Step -> an image file's bytes, for every boundary and enough steps between to play back."""
 
@@ -227,6 +231,13 @@ class Explanation(Record):
 
     def variable(self, name: str) -> Variable:
         return next(variable for variable in self.variables if variable.name == name)
+
+    def regions(self, step: int) -> dict[str, np.ndarray]:
+        """Each thing's mask (H, W) in the picture of this step. Empty if there are no pictures."""
+        last = len(self.trajectory.actions)
+        if not isinstance(step, int | np.integer) or not 0 <= step <= last:
+            raise InputError(f"step must be a whole number from 0 to {last}, not {step!r}")
+        return {name: mask for found in self.things for name, mask in found.at(step).items()}
 
     def state_at(self, name: str, step: int) -> float:
         return self.trajectory.states[step][self.states.index(name)]
@@ -292,6 +303,12 @@ class Explanation(Record):
             [frame.start for frame in self.frames] == self.boundaries[:-1]
             and all(0 <= frame.start < frame.stop <= steps for frame in self.frames),
             "the frames do not tile the episode",
+        )
+        _require(
+            all(
+                len(t.steps) == steps + 1 and set(t.names) <= set(self.states) for t in self.things
+            ),
+            "the regions don't fit the episode",
         )
         values = list(self.expected.items())
         for group, rows in (

@@ -3,6 +3,8 @@
 import reprlib
 from typing import Any
 
+from pydantic import Field
+
 from ces.core.records.record import Record
 
 
@@ -15,6 +17,8 @@ class Opened(Record):
     time_limit: int | None = None
     statistics: str | None = None
     """The file that the agent's observations are normalised by."""
+    ranking: dict[str, float] | None = Field(None, exclude_if=lambda ranking: ranking is None)
+    """Where there were too many states: each one's score in the screening, best first."""
     env_kwargs: dict[str, Any] = {}
     sampled: bool | None = None
     """Whether a model that can sample its actions did. None for any other agent."""

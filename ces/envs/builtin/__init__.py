@@ -12,6 +12,7 @@ for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 import_module("ces.envs.generated")
 import_module("ces.envs.cues")
+import_module("ces.envs.things_world")
 
 
 def _descendants(kind: type[Adapter]) -> list[type[Adapter]]:

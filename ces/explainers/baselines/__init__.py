@@ -6,6 +6,7 @@ One that doesn't apply to a problem raises NotImplementedError.
 from ces.explainers.baselines import lime, perturbation, shap, steps, sverl
 from ces.explainers.baselines.influence import influence
 from ces.explainers.baselines.integrated_gradients import integrated_gradients
+from ces.explainers.baselines.saliency import blur, gradient_saliency
 from ces.explainers.baselines.statemask import statemask
 from ces.explainers.baselines.viper import viper
 from ces.explainers.view import Explainer
@@ -25,6 +26,7 @@ BASELINES: dict[str, Explainer] = {
     "correlation": perturbation.correlation,
     "random": perturbation.random_edges,
 }
+PICTURE_BASELINES: dict[str, Explainer] = {"blur": blur, "gradient_saliency": gradient_saliency}
 STEP_BASELINES: dict[str, Explainer] = {
     "overruling": steps.overruling,
     "windowed_overruling": steps.windowed_overruling,

@@ -192,8 +192,9 @@ def find_habits(
 
     Another `draw` takes other background seeds.
     """
-    if all(variable.kind == "categorical" for variable in subject.adapter.states):
-        why = "every state is a category, which takes no gain or offset"
+    if all(variable.kind == "categorical" or variable.thing for variable in subject.adapter.states):
+        kind = "a thing in a picture" if subject.adapter.pictured else "a category"
+        why = f"every state is {kind}, which takes no gain or offset"
         return HabitFindings(omitted=[Omission(what="habits", why=why)])
     seeds = generator("habits", draw).permutation(BACKGROUND_SEEDS).tolist()
     unaffordable = HabitFindings(omitted=[shortfall("habits")])
@@ -240,9 +241,9 @@ def _limit(subject: Subject, episodes: Sequence[Episode], budget: Budget) -> int
 def _sensors(subject: Subject, episodes: Sequence[Episode]) -> list[Sensor]:
     adapter, sensors = subject.adapter, []
     states = np.concatenate([episode.states for episode in episodes])
-    shown = adapter.to_states(adapter.to_observations(states))
+    shown = adapter.as_observed(states)
     for i, variable in enumerate(adapter.states):
-        if variable.kind != "categorical":
+        if variable.kind != "categorical" and not variable.thing:
             mean = float(variable.mean(shown[:, i]))
             spread = variable.spread(shown[:, i]) or abs(mean) / 4 or 0.25
             sensors.append(Sensor(i, variable, mean, spread))

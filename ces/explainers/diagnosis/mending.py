@@ -32,7 +32,7 @@ def corrected(adapter: Adapter, states: np.ndarray, corrections: np.ndarray) -> 
 
     The value is the one that the agent would be shown, so an angle lies between −π and π.
     """
-    shown = adapter.to_states(adapter.to_observations(states))
+    shown = adapter.as_observed(states)
     untouched = corrections[:, :1] != np.arange(len(adapter.states))
     return mix(adapter.states, untouched, states, corrections[:, 1:2] * shown + corrections[:, 2:])
 

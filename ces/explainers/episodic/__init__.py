@@ -23,7 +23,7 @@ from ces.explainers.episodic.reasons import explain_parts
 from ces.explainers.episodic.screening import needs_screening
 from ces.games.problem import Problem, budget_for, sharing_games
 from ces.games.swaps import replay_swaps
-from ces.sampling.pictures import start_pictures, take_pictures
+from ces.sampling.pictures import regions_of, start_pictures, take_pictures
 from ces.sampling.subject import Subject
 
 
@@ -90,6 +90,7 @@ def solve(
         diagnosis=diagnosis,
         trajectory=trajectory,
         final_state=episode.final_state,
+        things=regions_of(problem.adapter, episode),
     )
     if problem.settings.directions:
         with threadpool_limits(1, "blas"):

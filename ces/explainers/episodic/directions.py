@@ -9,12 +9,14 @@ import numpy as np
 from ces.core.features import assign
 from ces.core.records.explanation import Direction, Edge, Monotonicity
 from ces.core.variables import Variable, names_of
+from ces.games.history import is_costly
 from ces.games.problem import Problem
 
 NUDGES = (-1.0, -0.25, 0.0, 0.25, 1.0)
 """In standard deviations of the cause. Near and far must agree."""
 DISSENT = 0.1
 """The share of the moved steps, and of all movement, that may go against a stated lean."""
+_COSTLY_STEPS = 24  # of a frame, where pictures are costly
 _TELLING = 0.1  # of the action's standard deviation
 _UNMOVED = 1e-4  # likewise; less is rounding in the network
 
@@ -26,28 +28,28 @@ def add_direction(problem: Problem, frame: int, edge: Edge) -> Edge:
     i = names_of(episode.state_variables).index(edge.source)
     a = names_of(episode.action_variables).index(edge.target)
     cause, action = episode.state_variables[i], episode.action_variables[a]
+    if not cause.is_adjustable:
+        return edge
     start, stop = problem.grouping.spans[frame]
-    window = (
-        slice(start, stop) if edge.seen_stop is None else slice(edge.seen_start, edge.seen_stop)
-    )
-    states, taken = episode.states[window], episode.actions[start:stop, a]
+    steps, follows = np.arange(start, stop), edge.seen_stop is not None
+    if is_costly(problem.adapter, episode):
+        steps = steps[:: -(-len(steps) // _COSTLY_STEPS)]
+    states = episode.states[edge.seen_start : edge.seen_stop] if follows else episode.states[steps]
+    taken = episode.actions[steps, a]
     pool, spread = background.pool_states[:, i], background.action_spread[a]
 
     def ask(trials: np.ndarray) -> np.ndarray:
         """The cause's values, (trials,) or (trials, steps) -> the action (trials, steps)."""
         changed = [assign(episode.state_variables, states, i, trial) for trial in trials]
-        if problem.agent.remembers:
-            return problem.history.actions_after(np.array(changed), window.start, start, stop)[
-                ..., a
-            ].T
-        steps = np.tile(np.arange(start, stop), len(trials))
-        return problem.policy.at(episode, steps, np.concatenate(changed))[:, a].reshape(
-            len(trials), -1
-        )
+        if edge.seen_start is not None:
+            answers = problem.history.actions_after(np.array(changed), edge.seen_start, start, stop)
+            return answers[..., a].T
+        answers = problem.policy.at(episode, np.tile(steps, len(trials)), np.concatenate(changed))
+        return answers[:, a].reshape(len(trials), -1)
 
     value = float(cause.mean(states[:, i]))
     trials = _alternatives(cause, pool, value)
-    if problem.agent.remembers and cause.kind == "continuous":  # A cue's values are rare ones.
+    if follows and cause.kind == "continuous":  # A cue's values are rare ones.
         trials = np.append(trials, [pool.min(), pool.max()])
     if not len(trials):
         return edge

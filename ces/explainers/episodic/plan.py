@@ -16,6 +16,7 @@ from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
 from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
 from ces.explainers.episodic.screening import most_rollouts, needs_screening
+from ces.games.history import REACH
 from ces.games.problem import BACKGROUND_SHARE, Problem
 from ces.games.rollouts import HORIZON
 from ces.games.swaps import replay_ends
@@ -94,6 +95,9 @@ class _Planner:
         if "causes" in parts:
             search = self.settings.causes_by
             self.plan.cause_search = "occlusion" if search == "closed_loop" else search
+        if "causes" in parts and problem.agent.remembers and problem.history.is_short:
+            what = f"what the agent remembered from more than {REACH} steps earlier"
+            self.plan.omitted.append(Omission(what=what, why="its pictures are too large and many"))
         if self.level == "log":
             self.plan.omitted.append(
                 Omission(
@@ -157,7 +161,12 @@ class _Planner:
         what = "the states among each state's parents"
         if self.level != "set":
             why, remedy = "the env's state can't be set", "pass set_state"
-            self.plan.omitted.append(Omission(what=what, why=why, remedy=remedy))
+            omission = Omission(what=what, why=why, remedy=remedy)
+            if self.problem.adapter.pictured:
+                omission = Omission(
+                    what=what, why="a picture is no state that an env can be set to"
+                )
+            self.plan.omitted.append(omission)
             return
         background, steps = len(self.problem.background), self.spans[-1][1] - self.spans[0][0]
         for samples in range(background, min(_FEWEST_SAMPLES, background) - 1, -1):

@@ -21,7 +21,7 @@ _CUTS = 8  # tried at each end in one round
 
 def add_windows(problem: Problem, frame: int, edges: list[Edge]) -> list[Edge]:
     """Give each cause the steps at which it was seen. An agent with no memory needs none."""
-    if not problem.agent.remembers:
+    if not problem.agent.remembers or problem.history.is_short:
         return edges
     return [_with_window(problem, frame, e) if e.kind == "cause" else e for e in edges]
 

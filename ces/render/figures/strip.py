@@ -39,7 +39,7 @@ def comic_strip(
 ) -> Figure:
     """Each panel shows its last step, and says what the agent did, why, and what came of it."""
     told, width = story(explanation, detail), WIDTH * 72
-    album, scenes = album or album_of(explanation.pictures), told.frames or told.parts
+    album, scenes = album or album_of(explanation), told.frames or told.parts
     inner, columns = width - 2 * MARGIN, 2 if len(scenes) == 4 else min(len(scenes), 3)
     size = _DENSE_TEXT if told.frames else _TEXT
     panel_width = (inner - (columns - 1) * GUTTER) / columns
@@ -51,7 +51,7 @@ def comic_strip(
     head = wrap(told.title, inner, 11, bold=True, most=2)
     head += [gap(5), *wrap(" ".join(told.opening), inner, _TEXT)] if told.opening else []
     traces = [trace(Wording(explanation), name) for name in leading_variables(explanation)]
-    notes = ["A picture shows the last of its steps, with earlier ones faded."] * bool(album)
+    notes = [album.note] if album else []
     foot = [line for note in notes + told.notes for line in wrap(note, inner, size - 1.5, MUTED)]
     timeline = MARGIN + height_of(head)
     y = timeline + timeline_height(traces)

@@ -41,7 +41,10 @@ def explanation_page(
         if scene.comparison and any(sentence.kind == "comparison" for sentence in scene.sentences)
     ]
     marks = [step for span in (*scenes, *marked) for step in (span.start, span.stop)]
-    view = playback(of.pictures, len(of.trajectory.actions), marks, of.boundaries[0])
+    album = album or album_of(of)
+    view = playback(
+        album.files if album else {}, len(of.trajectory.actions), marks, of.boundaries[0]
+    )
     leading = leading_variables(of)
     return fill(
         "explanation.html",
@@ -58,7 +61,8 @@ def explanation_page(
         marked=marked,
         view=view,
         values=_values(words, view["stops"]),
-        trails=_trails(album or album_of(of.pictures), scenes),
+        trails=_trails(album, scenes),
+        picture_note=album and album.note,
         leading=leading,
         curves={name: svg.curve(words, name) for name in dict.fromkeys(leading + of.actions)},
         graphs=svg.graphs(words, marked),

@@ -124,6 +124,13 @@ def _notes(of: Explanation) -> list[str]:
     if of.omitted and not notes:
         whys = listed([*dict.fromkeys(omission.why for omission in of.omitted)])
         notes.append(f"Some checks were left out, since {whys}. --detail full lists them.")
+    if of.opened and (ranking := of.opened.ranking):
+        kept, idle = len(of.states) - 1, sum(not score for score in ranking.values())
+        notes.append(
+            f"Of its {len(ranking):,} inputs, {kept} passed a screening, and the rest count "
+            f"as one. Redrawing any one of {idle:,} never changed an action there. The JSON ranks "
+            "them all, under opened.ranking."
+        )
     if len(of.actions) > MOST_ACTIONS:
         told = f"{MOST_ACTIONS} of its {len(of.actions)} actions"
         notes.append(f"This tells {told}, and --detail full tells all.")
