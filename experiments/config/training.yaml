@@ -181,3 +181,13 @@ hopper-1: &hopper
   release: {hopper-1: final}
   settings: {n_steps: 128, batch_size: 256, learning_rate: 0.0006}
 hopper-2: {<<: *hopper, seed: 2, release: {hopper-2: final}}
+cue:
+  env: CueCorridor-v0
+  algorithm: RecurrentPPO
+  steps: 30000
+  envs: 8
+  checkpoints: 5
+  release: {cue-recurrent: final}
+  settings:
+    {policy: MultiInputLstmPolicy, n_steps: 96, batch_size: 384, n_epochs: 6, learning_rate: 0.005,
+     ent_coef: 0.01, policy_kwargs: {lstm_hidden_size: 16, net_arch: []}}
