@@ -22,6 +22,8 @@ SLIGHT, NEAR = 0.25, 0.5
 """In standard deviations: the least that is high or low, and the most that is near a middle."""
 CORRELATION = 0.25
 """The least between a state and an action that is said to follow it."""
+FOLLOWS = 0.7
+"""Of the steps with a state on one side, the share with the action on the side that is named."""
 _MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
 _NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
 
@@ -177,10 +179,10 @@ def response(of: Explanation, part: Part, deed: Deed) -> Response | None:
     middle, rest = of.words_of(state).middle, of.words_of(deed.action).middle
     for action_up in (True, False):
         state_up = action_up == higher
-        # Words for a side are true only if that side is reached, and by both at once.
+        # Words for a side are true only if the state goes there, and the action then follows.
         acts = np.ones(len(steps), bool) if rest is None else (taken > rest) == action_up
         there = np.ones(len(steps), bool) if middle is None else (seen > middle) == state_up
-        if np.mean(acts & there) > 0.3:
+        if there.mean() > 0.2 and acts[there].mean() >= FOLLOWS:
             crosses = middle is None or there.mean() < NEARLY_ALL
             return Response(state, state_up, action_up, bool(crosses))
     return Response(state, higher, True, None)

@@ -167,12 +167,13 @@ class Checker:
         seen, taken = self.values(claim.state, steps), self.values(deed.action, steps)
         assert sign * statistics.correlation(seen, taken) >= claims.CORRELATION - 1e-3
         if claim.crosses is not None:
-            for name, values, up in (
-                (claim.state, seen, claim.state_up),
-                (deed.action, taken, claim.action_up),
-            ):
-                middle = self.of.words_of(name).middle
-                assert middle is None or any((value > middle) == up for value in values)
+            middle, rest = (self.of.words_of(name).middle for name in (claim.state, deed.action))
+            follows = [
+                rest is None or (action > rest) == claim.action_up
+                for state, action in zip(seen, taken, strict=True)
+                if middle is None or (state > middle) == claim.state_up
+            ]
+            assert follows and statistics.mean(follows) >= claims.FOLLOWS - 0.01
         nudge = np.zeros(self.rows.shape[1])
         columns = [self.of.states.index(claim.state), *self.of.variable(claim.state).members]
         nudge[columns] = statistics.pstdev(seen)

@@ -7,7 +7,7 @@ accounts for most of the deed is its reason. No simulator is needed.
 
 import numpy as np
 
-from ces.core.features import mix
+from ces.core.features import assign, mix
 from ces.core.records.explanation import Explanation
 from ces.core.records.parts import MOST, SOME, Deed, Part, Reason
 from ces.core.seeds import generator
@@ -16,7 +16,7 @@ from ces.games.problem import Problem
 
 _MOST_TRIALS, _MOST_STATES = 192, 12
 _LEAST_GAIN = 0.12  # of a second reason
-_ONE_SIDED = 0.85  # of the trials that undo the deed
+_ONE_SIDED = 0.85
 
 
 def explain_parts(problem: Problem, explanation: Explanation) -> list[Part]:
@@ -60,10 +60,10 @@ def _remembered(of: Explanation, deed: Deed, steps: np.ndarray) -> Reason | None
 
 
 def _reasons(
-    problem: Problem, of: Explanation, part: Part, deed: Deed, steps: np.ndarray
+    problem: Problem, of: Explanation, part: Part, deed: Deed, done: np.ndarray
 ) -> list[Reason]:
     episode, action = problem.episode, of.actions.index(deed.action)
-    steps, foils, foil_actions = _trials(problem, of, deed, steps)
+    steps, foils, foil_actions = _trials(problem, of, deed, done)
     if not len(steps):
         return []
     real, taken = episode.states[steps], episode.actions[steps, action]
@@ -93,13 +93,37 @@ def _reasons(
     reasons, credited = [], [*found.values()][-1] > 0.5
     for state, shares in found.items():
         variable, other = episode.state_variables[state], foils[credited, state]
-        higher = _side(variable.difference(real[credited, state], other))
-        higher = None if variable.kind == "categorical" else higher
+        higher = _side(variable.difference(real[credited, state], other), np.ones(len(other)))
+        if variable.kind == "categorical" or (
+            deed.kind == "change" and higher != _raises(problem, state, action, done)
+        ):
+            higher = None
         instead = None if higher is None else np.median(other)
         reasons.append(
             Reason(state=variable.name, share=shares.mean(), higher=higher, instead=instead)
         )
     return reasons
+
+
+def _raises(problem: Problem, state: int, action: int, steps: np.ndarray) -> bool | None:
+    """Whether a nudge of the state upward raises the action, or None if the steps disagree.
+
+    Foils lie far apart, and across such a gap a response can seem to run the other way.
+    """
+    episode, steps = problem.episode, steps[:: -(-len(steps) // _trial_count(problem))]
+    rows = episode.states[steps]
+    values, nudge = rows[:, state], rows[:, state].std() / 2
+    above, below = (
+        problem.policy.at(episode, steps, assign(episode.state_variables, rows, state, nudged))
+        for nudged in (values + nudge, values - nudge)
+    )
+    moves = (above - below)[:, action]
+    return _side(moves, np.abs(moves))
+
+
+def _trial_count(problem: Problem) -> int:
+    """Fewer with a small background, as an agent that is slow to ask has."""
+    return min(_MOST_TRIALS, 4 * len(problem.background))
 
 
 def _reproduced(problem: Problem, of: Explanation, action: str, steps: np.ndarray) -> np.ndarray:
@@ -133,7 +157,7 @@ def _trials(
         actions = np.concatenate([taken, background.pool_actions[:, column]])
     rng = generator("reasons", episode.seed, int(steps[0]), deed.action, deed.kind)
     trials = []
-    for step in np.resize(rng.permutation(steps), min(_MOST_TRIALS, 4 * len(background))):
+    for step in np.resize(rng.permutation(steps), _trial_count(problem)):
         if deed.kind == "change":
             others = np.flatnonzero(actions < taken[step])
         else:
@@ -168,7 +192,7 @@ def _candidates(of: Explanation, part: Part, deed: Deed) -> list[int]:
     return [of.states.index(name) for name in names[:_MOST_STATES]]
 
 
-def _side(gaps: np.ndarray) -> bool | None:
-    """Whether nearly all the gaps are positive, or None if they lie on both sides."""
-    above, below = (gaps > 0).sum(), (gaps < 0).sum()
+def _side(gaps: np.ndarray, weights: np.ndarray) -> bool | None:
+    """Whether nearly all the weight lies on positive gaps, or None if it lies on both sides."""
+    above, below = weights[gaps > 0].sum(), weights[gaps < 0].sum()
     return bool(above > below) if max(above, below) > _ONE_SIDED * (above + below) else None
