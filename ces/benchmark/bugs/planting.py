@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -101,6 +101,7 @@ def planned_bug(family: str, seed: int) -> str:
     return bugs[generator("bug order", family, block).permutation(len(bugs))[turn]]
 
 
+@lru_cache(maxsize=1)  # the ranking at a small budget asks for the same case again
 def draw_case(family: str, seed: int) -> BugCase:
     """Changes are drawn until the bug clearly costs return and the others clearly don't."""
     task, rng = TASKS[family], generator("bug", family, seed)

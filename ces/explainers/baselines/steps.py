@@ -17,7 +17,9 @@ def overruling(view: ProblemView) -> np.ndarray:
     Where the budget can't pay for every step, neighbouring steps are overruled together.
     """
     length = len(view.episode.rewards)
-    blocks = int(np.clip(view.budget // (_DRAWS * view.last_step), 2, length))
+    # A binding budget must also pay for the branch in which the agent is left alone.
+    budget = view.budget - view.last_step * math.isfinite(view.call_budget)
+    blocks = int(np.clip(budget // (_DRAWS * view.last_step), 2, length))
     block_of = np.arange(length) * blocks // length
     moved = view.overrule(block_of == np.arange(blocks)[:, None], view.random_actions(_DRAWS))
     return np.abs(moved).mean(axis=1)[block_of]

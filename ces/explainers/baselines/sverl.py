@@ -17,38 +17,44 @@ from ces.explainers.view import ProblemView
 
 _ORDERS = 32
 _HORIZON = 100  # steps past the frame
-_CONDITIONAL_STEPS = 150_000
+_CONDITIONAL_STEPS, _CONDITIONAL_HORIZON = 150_000, 100
 _CANDIDATES = 64
 
 
 def marginal_sverl(view: ProblemView) -> Iterator[ScoredEdge]:
     """Hidden states are drawn without regard to the rest."""
-    return _shapley(view, view.budget, lambda frame, keep: view.blind(frame, keep, _HORIZON))
+    return _shapley(view, view.budget, _HORIZON, view.blind)
 
 
 def sverl(view: ProblemView) -> Iterator[ScoredEdge]:
     """Hidden states come from a visited state that is like the present one in the kept states."""
     budget = min(view.budget, view.call_budget / len(view.actions), _CONDITIONAL_STEPS)
-    return _shapley(view, budget, partial(_conditional_returns, view))
+    horizon = _CONDITIONAL_HORIZON if _price(view, _CONDITIONAL_HORIZON) <= budget else 0
+    return _shapley(view, budget, horizon, partial(_conditional_returns, view))
+
+
+def _price(view: ProblemView, horizon: int) -> int:
+    """The most simulator steps that one order for each action takes, in all frames."""
+    count = len(view.actions) * len(view.states)
+    return sum(
+        view.price(start, count, min(stop + horizon, view.last_step) - start)
+        for start, stop in view.frames
+    )
 
 
 def _shapley(
-    view: ProblemView, budget: float, returns_of: Callable[[int, np.ndarray], np.ndarray]
+    view: ProblemView, budget: float, horizon: int, returns_of: Callable[..., np.ndarray]
 ) -> Iterator[ScoredEdge]:
     """`returns_of` has the arguments and the result of `ProblemView.blind`."""
     actions, states = len(view.actions), len(view.states)
-    price = sum(
-        view.price(start, actions * states, min(stop + _HORIZON, view.last_step) - start)
-        for start, stop in view.frames
-    )
-    orders, values = int(np.clip(budget // price, 1, _ORDERS)), []
+    orders, values = int(np.clip(budget // _price(view, horizon), 1, _ORDERS)), []
     for frame in range(len(view.frames)):
         places = view.generator.random((actions, orders, states)).argsort(axis=2)
         # (the action blinded, states joined, order, action, state); the other actions see all.
         masks = np.ones((actions, states + 1, orders, actions, states), bool)
         for action in range(actions):
             masks[action, :, :, action] = places[action] < np.arange(states + 1)[:, None, None]
-        returns = returns_of(frame, np.vstack([*masks]))
+        returns = returns_of(frame, np.vstack([*masks]), horizon)
         gains = np.diff(returns.reshape(actions, states + 1, orders), axis=1).swapaxes(1, 2)
         values.append(np.take_along_axis(gains, places, axis=2).mean(axis=1))
     return from_array(view, "cause", np.abs(values))
@@ -69,7 +75,9 @@ def conditional_draws(
     return mix(variables, keep, states, candidates[distances.round(9).argmin(axis=1)])
 
 
-def _conditional_returns(view: ProblemView, frame: int, masks: np.ndarray) -> np.ndarray:
+def _conditional_returns(
+    view: ProblemView, frame: int, masks: np.ndarray, horizon: int
+) -> np.ndarray:
     (start, stop), pool = view.frames[frame], view.pool.pool_states
     # With nothing hidden, all orders have the same branch, which is played once.
     flat = masks.reshape(-1, *masks.shape[2:])
@@ -88,5 +96,5 @@ def _conditional_returns(view: ProblemView, frame: int, masks: np.ndarray) -> np
         own = np.arange(len(view.actions)) == blinded[rows, None]
         return np.where(own, actions, view.policy(states))
 
-    returns = view.branch(start, len(kept), controller, stop + _HORIZON - start).rewards.sum(axis=1)
+    returns = view.branch(start, len(kept), controller, stop + horizon - start).rewards.sum(axis=1)
     return returns[np.cumsum(hides) * hides].reshape(masks.shape[:2])
