@@ -110,7 +110,7 @@ class WrappedAgent(TrainedAgent):
 
     def twin(self) -> "WrappedAgent | None":
         inner = self.inner.twin()
-        return inner and replace(self, inner=inner, sampled=inner.sampled)
+        return replace(self, inner=inner, sampled=inner.sampled, evaluation=()) if inner else None
 
     @cached_property
     def digest(self) -> str:
@@ -137,7 +137,8 @@ def behind(agent: TrainedAgent, stage: Stage, space: Any, *names: str) -> Wrappe
 def behind_vec_frame_stack(agent: TrainedAgent, count: Any, first: Sequence = ()) -> WrappedAgent:
     """Undo stable-baselines3's VecFrameStack. `first` lists keys stacked on their first axis."""
     stacked, axes, parts = agent.observation_space, [], {}
-    for key, part in stacked.items() if isinstance(stacked, spaces.Dict) else [(None, stacked)]:
+    boxes: Any = stacked if isinstance(stacked, spaces.Dict) else {None: stacked}
+    for key, part in boxes.items():
         shape = list(part.shape)
         # A model holds a picture with its channels first, whichever way the env gave it.
         axis = 0 if key in first or (len(shape) == 3 and part.dtype == np.uint8) else -1
@@ -146,7 +147,7 @@ def behind_vec_frame_stack(agent: TrainedAgent, count: Any, first: Sequence = ()
         shape[axis] //= count
         axes.append((key, axis))
         parts[key] = spaces.Box(part.low.min(), part.high.max(), shape, part.dtype)
-    space = parts[None] if None in parts else spaces.Dict(list(parts.items()))  # type: ignore[arg-type]
+    space = parts[None] if None in parts else spaces.Dict(list(parts.items()))
     return behind(agent, FrameStack(count, tuple(axes)), space)
 
 
@@ -212,9 +213,8 @@ def fitted(agent: TrainedAgent, env: gym.Env) -> TrainedAgent:
     bounds = np.array(agent.observation_bounds, np.float32)
 
     def bounded_by(join: Callable[[np.ndarray], np.ndarray]) -> bool:
-        return np.array_equal(
-            bounds, np.float32([join(space.low).ravel(), join(space.high).ravel()])
-        )
+        joined = np.array([join(space.low).ravel(), join(space.high).ravel()], np.float32)
+        return np.array_equal(bounds, joined)
 
     same_rank = len(agent.observation_space.shape) == len(space.shape)
     if same_rank and bounded_by(lambda side: side.repeat(count, axis=-1)):

@@ -26,6 +26,7 @@ fixed: a light is ±1 at one step, and otherwise 0. wandering: that step differs
 noisy: the light takes random values at all other steps. paired: the product of two fixed cues
 decides. lit: the light is 1 or stays 0, so that seeing nothing is a cue too.
 """
+_MOVES = ("go forward", "turn left", "turn right")
 _COLOURS = np.array([(214, 69, 65), (60, 170, 90), (66, 110, 220), (250, 250, 250)])
 
 
@@ -120,7 +121,7 @@ class CorridorAdapter(Observed):
             middle=0,
         )
         for name in LIGHTS
-    }
+    } | {"junction": Words(name="junction"), "move": Words(labels=_MOVES)}
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -128,7 +129,7 @@ class CorridorAdapter(Observed):
             *map(Variable, LIGHTS),
             Variable("junction", "categorical", ("ahead", "reached")),
         )
-        self.actions = (Variable("move", "categorical", ("go forward", "turn left", "turn right")),)
+        self.actions = (Variable("move", "categorical", _MOVES),)
 
 
 if ENV_ID not in gym.registry:

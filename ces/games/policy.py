@@ -29,9 +29,12 @@ class PolicyGame:
         episode: Episode,
         background: Background,
         steps: Sequence[Sequence[int]],
+        history: History | None = None,
     ) -> None:
         self.policy, self.episode, self.steps = policy, episode, steps
-        self.history = History(policy, episode, background) if policy.agent.remembers else None
+        self.history = None
+        if policy.agent.remembers:
+            self.history = history or History(policy, episode, background)
         self.samples = background.states[: self.history and self.history.samples]
         inputs, outputs = episode.state_variables, episode.action_variables
         widths = [len(own) * variable.width for own, variable in zip(steps, outputs, strict=True)]

@@ -147,7 +147,7 @@ class Problem:
 
     def _policy(self, frame: int) -> PolicyGame:
         steps = [self.policy_steps(frame, a) for a in range(self.episode.actions.shape[1])]
-        return PolicyGame(self.policy, self.episode, self.background, steps)
+        return PolicyGame(self.policy, self.episode, self.background, steps, self.history)
 
     def _dynamics(self, frame: int) -> DynamicsGame:
         start, stop = self.grouping.spans[frame]

@@ -237,7 +237,7 @@ class CustomAgent(TrainedAgent):
         for start in range(0, len(inputs), size):
             count = min(size, len(inputs) - start)
             rows = start + np.arange(size) % count
-            options = (
+            options: dict[str, Any] = (
                 {} if action_masks is None else {"action_masks": np.asarray(action_masks)[rows]}
             )
             if memory is not None:  # The library puts the layers first, and the rows second.

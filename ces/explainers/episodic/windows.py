@@ -21,7 +21,7 @@ _CUTS = 8  # tried at each end in one round
 
 def add_windows(problem: Problem, frame: int, edges: list[Edge]) -> list[Edge]:
     """Give each cause the steps at which it was seen. An agent with no memory needs none."""
-    if not problem.agent.remembers or problem.history.is_short:
+    if not problem.agent.remembers:
         return edges
     return [_with_window(problem, frame, e) if e.kind == "cause" else e for e in edges]
 
@@ -35,13 +35,16 @@ def _with_window(problem: Problem, frame: int, edge: Edge) -> Edge:
     state = names_of(episode.state_variables).index(edge.source)
     action = names_of(episode.action_variables).index(edge.target)
     first = history.first_step(start, stop)
+    untrimmed = edge.model_copy(update={"seen_start": first, "seen_stop": stop})
+    if history.is_short:
+        return untrimmed
     trial = _Trial(history, first, start, stop, action)
     kinds = _changed_pasts(problem, state, np.arange(first, stop))
     effects = trial.effects(np.concatenate(kinds), np.array([[first, stop]]))[0]
     effects = np.split(effects, np.cumsum(list(map(len, kinds)))[:-1])
     largest = max(own.mean() for own in effects)
     if largest == 0:  # It matters only together with another state.
-        return edge.model_copy(update={"seen_start": first, "seen_stop": stop})
+        return untrimmed
     pasts, whole = next(
         (pasts, own.mean())
         for pasts, own in zip(kinds, effects, strict=True)

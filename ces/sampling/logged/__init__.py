@@ -9,6 +9,7 @@ import gymnasium as gym
 from ces.agents import as_agent
 from ces.agents.policy import Policy
 from ces.agents.protocol import declare
+from ces.agents.wrappers import fitted
 from ces.core.episode import Background, Episode
 from ces.core.errors import InputError, notify
 from ces.core.records.coverage import Omission
@@ -70,6 +71,7 @@ def open_logged(
         opened = declare(function := as_agent(agent))
         if world := known_world(opened, episode, env_kwargs, names, groups):
             opened = declare(as_agent(function, world.env))
+            opened = declare(fitted(opened.trained, world.env)) if opened.trained else opened
     else:
         live = open_subject(
             agent,

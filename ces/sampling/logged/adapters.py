@@ -15,6 +15,7 @@ from gymnasium import spaces
 
 from ces.agents.home import home_env
 from ces.agents.protocol import Agent
+from ces.agents.wrappers import fitted
 from ces.core.episode import Episode
 from ces.core.errors import InputError, Notice
 from ces.core.seeds import generator
@@ -119,7 +120,7 @@ def known_world(
         source, kwargs = home_env(agent.trained, None, env_kwargs, episode)
         world = open_env(source, env_kwargs=kwargs, names=names, groups=groups, masked=agent.masked)
         if agent.trained:
-            agent.trained.check(world.env)
+            fitted(agent.trained, world.env).check(world.env)
         return world
     return None
 

@@ -59,3 +59,31 @@ def test_a_delay_shifts_the_window_and_no_memory_leaves_the_frame_itself():
     assert list(last_causes(ces.explain(late, **options)).values()) == [(17, 27)]
     prompt = ces.explain(lambda observations: np.tanh(observations[:, 2:] / 4), **options)
     assert list(last_causes(prompt).values()) == [(20, 30)]
+
+
+def test_the_released_agents_cue_holds_in_a_plain_loop():
+    agent = ces.load_agent("cue-recurrent")
+    found = last_causes(ces.explain(agent, seed=1, settings=QUICK))
+    assert found["blue"] == (1, 2)
+
+    def last_turn(flipped_at):
+        env, memory = gym.make(ENV_ID), None
+        observation, _ = env.reset(seed=1)
+        for step in range(12):
+            batch = {name: value[None] for name, value in observation.items()}
+            batch["blue"] = -batch["blue"] if step == flipped_at else batch["blue"]
+            action, memory = agent(batch, memory)
+            observation = env.step(action[0])[0]
+        return action[0]
+
+    assert [step for step in range(12) if last_turn(step) != last_turn(None)] == [1]
+
+
+def test_a_diagnosis_rescues_an_agent_that_mistakes_its_cue():
+    corridor = CueCorridor(0).corridor
+
+    def contrary(observations, memory):
+        return corridor.agent({**observations, "blue": -observations["blue"]}, memory)
+
+    diagnosis = ces.diagnose(contrary, ENV_ID, seed=1, budget=20_000)
+    assert diagnosis.rescue.start + len(diagnosis.rescue.actions) >= corridor.length
