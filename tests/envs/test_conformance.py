@@ -8,7 +8,7 @@ import ces
 from ces.core.variables import differences, spreads
 from ces.engines import open_access
 from ces.envs import ADAPTERS, open_env
-from ces.envs.spaces import stack
+from ces.envs.spaces import stack, to_values
 from ces.envs.world import class_path
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
@@ -74,7 +74,10 @@ def test_states_and_observations_convert_both_ways(recorded):
     plain = [env.reset(seed=1)[0]]
     plain += [env.step(action)[0] for action in adapter.to_env_actions(episode.actions)]
     observations = adapter.to_observations(episode.states)
-    assert np.allclose(observations, stack(env.observation_space, plain), atol=1e-6)
+    space = env.observation_space
+    assert np.allclose(
+        to_values(space, observations), to_values(space, stack(space, plain)), atol=1e-6
+    )
     assert np.allclose(adapter.to_observations(adapter.to_states(observations)), observations)
 
 
