@@ -28,6 +28,7 @@ from ces.agents.trained import MlpAgent, TrainedAgent
 from ces.agents.wrappers import fitted
 from ces.core.errors import InputError
 from ces.envs import instantiate
+from ces.formats.foreign import refuse_foreign
 
 __all__ = ["MlpAgent", "as_agent", "load_agent", "manifest"]
 
@@ -128,6 +129,7 @@ def _locate(source: str) -> Path:
         near = get_close_matches(source.lower(), manifest(), n=1, cutoff=0.8)
         hint = f"did you mean {near[0]}?" if near else f"released: {', '.join(manifest())}"
         raise InputError(f"{source!r} is neither a file nor a released agent; {hint}")
+    refuse_foreign(path, "an agent")
     return path
 
 

@@ -112,7 +112,7 @@ def _groups(adapter: Adapter) -> dict[str, list[int]]:
 
 
 def _open_reference(subject: Subject, reference: Any) -> Policy:
-    agent = declare(as_agent(reference))
+    agent = declare(as_agent(reference, subject.world.env))
     if agent.trained:
         agent.trained.check(subject.world.env)
     return subject.played_by(agent).policy

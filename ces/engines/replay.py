@@ -165,7 +165,7 @@ class _BranchEnvs(Envs):
         if watched and global_noise() != before:
             raise InputError(
                 f"the env drew from the global np.random or random {at_step(step, None)}, off the "
-                "agent's path, so the seed doesn't fix what happens there; draw from env.np_random"
+                "agent's path, where branches can't repeat its draws; draw from env.np_random"
             )
         if self.starts.width > 1 and (changed := self._outside.changed()):
             raise InputError(

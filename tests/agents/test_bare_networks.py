@@ -160,6 +160,22 @@ def test_a_discrete_observation_comes_as_a_code_or_one_hot(first):
     assert agent(cells).tolist() == first(inputs).argmax(1).tolist()
 
 
+def test_a_picture_goes_in_with_its_channels_first(build, tmp_path):
+    (env := gym.Env()).observation_space = gym.spaces.Box(0, 255, (36, 40, 3), np.uint8)
+    env.action_space = gym.spaces.Box(-99, 99, (2,))
+    model = build("PPO", env, policy="CnnPolicy")
+    path = exported("onnx of one", Whole(model.policy), torch.zeros(1, 3, 36, 40), tmp_path)
+    seen = np.random.default_rng(0).integers(256, size=(5, 36, 40, 3), dtype=np.uint8)
+    expected = model.predict(seen, deterministic=True)[0]
+    np.testing.assert_allclose(ces.load_agent(path, env=env)(seen), expected, 1e-3, 1e-3)
+
+
+def test_a_file_of_another_kind_is_named(tmp_path):
+    (tmp_path / "run.csv").write_text("x,action\n0,1\n")
+    with pytest.raises(InputError, match="seems to be a text table, and not an agent"):
+        ces.load_agent(tmp_path / "run.csv")
+
+
 def test_a_dicts_parts_go_to_the_inputs_of_their_names(tmp_path):
     class Steer(nn.Module):
         def forward(self, place, goal):

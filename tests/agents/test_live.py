@@ -201,6 +201,14 @@ def test_two_layers_of_statistics_are_both_applied(build):
     np.testing.assert_allclose(ces.load_agent(model)(SEEN), expected, atol=1e-5)
 
 
+def test_statistics_that_were_swapped_by_hand_are_the_ones_applied(build):
+    model = build("PPO", VecNormalize(DummyVecEnv([pendulum])), n_steps=64, n_epochs=1).learn(64)
+    model.env = VecNormalize(DummyVecEnv([pendulum]))
+    model.env.obs_rms.update(3 + SEEN)
+    expected = model.predict(model.env.normalize_obs(SEEN), deterministic=True)[0]
+    np.testing.assert_allclose(ces.load_agent(model)(SEEN), expected, atol=1e-5)
+
+
 def test_a_bare_policy_gets_a_notice_unless_its_statistics_are_settled(normalised, recwarn):
     with pytest.warns(Notice, match="bare policy doesn't show whether .* VecNormalize"):
         ces.load_agent(normalised.policy)
@@ -216,4 +224,7 @@ def test_what_was_opened_tells_of_arguments_sampling_rewards_and_success(build):
         "rewards are those behind NormalizeReward",
         "success is judged by lambda",
     ]
+    small = ces.Settings.preset("faithful", background=4, background_episodes=2, diagnose=False)
+    text = str(ces.explain(model, settings=small, pictures=False))
+    assert all(word in text for word in ("g=5.0", "deterministic", "NormalizeReward"))
     assert not open_subject(lambda seen: seen[:, :1], "Pendulum-v1").opened.caveats

@@ -48,8 +48,10 @@ def read_model(model: Any, statistics: StatisticsFile = None) -> TrainedAgent:
     agent = _behind_layers(agent, layers[:split])
     last = attributes.get("_last_obs"), attributes.get("_last_original_obs")
     clues = read_clues(attributes, agent.observation_space, *last, bounds)
+    # The model's own reference to its VecNormalize is stale if its env was replaced by hand.
+    attached = layers[split] if layers[split:] else attributes.get("_vec_normalize_env")
     if statistics is None:
-        agent = _with_attached(agent, model, clues)
+        agent = _with_attached(agent, attached, clues)
     else:
         agent = with_given(agent, statistics, clues)
     if statistics is None and not hasattr(model, "policy") and clues.normalised is None:
@@ -57,7 +59,10 @@ def read_model(model: Any, statistics: StatisticsFile = None) -> TrainedAgent:
             "a bare policy doesn't show whether it was trained behind VecNormalize, so it is given "
             "raw observations. Pass the model, or ces.load_agent(policy, statistics=FILE or False)"
         )
-    return _behind_layers(agent, layers[split + 1 :])
+    inner = [
+        one for one in layers[split + 1 :] if statistics is not False or not _is_normalising(one)
+    ]
+    return _behind_layers(agent, inner)
 
 
 def _behind_layers(agent: TrainedAgent, layers: list[Any]) -> TrainedAgent:
@@ -72,8 +77,7 @@ def _behind_layers(agent: TrainedAgent, layers: list[Any]) -> TrainedAgent:
     return agent
 
 
-def _with_attached(agent: TrainedAgent, model: Any, clues: TrainingClues) -> TrainedAgent:
-    wrapper = getattr(model, "get_vec_normalize_env", lambda: None)()
+def _with_attached(agent: TrainedAgent, wrapper: Any, clues: TrainingClues) -> TrainedAgent:
     if wrapper is None and clues.normalised:
         raise InputError(
             "the model was trained behind VecNormalize and is attached to none; "

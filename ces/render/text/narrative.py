@@ -66,7 +66,12 @@ def story(explanation: Explanation, detail: str = "normal") -> Story:
     told = _narrative(words, why=detail != "brief")
     if detail == "full":
         scenes = [_frame(words, frame, detail) for frame in explanation.frames]
-        notes = [_last_state(words), *_omissions(explanation), *_legend(words, True)]
+        notes = [
+            _last_state(words),
+            *_caveats(explanation),
+            *_omissions(explanation),
+            *_legend(words, True),
+        ]
         return replace(told, notes=notes, frames=scenes)
     most = LINES if len(explanation.actions) <= 2 else ROBOT_LINES
     placed = [(scene, sentence) for scene in told.parts for sentence in scene.sentences]
@@ -134,7 +139,11 @@ def _notes(of: Explanation) -> list[str]:
     if len(of.actions) > MOST_ACTIONS:
         told = f"{MOST_ACTIONS} of its {len(of.actions)} actions"
         notes.append(f"This tells {told}, and --detail full tells all.")
-    return notes
+    return [*_caveats(of), *notes]
+
+
+def _caveats(of: Explanation) -> list[str]:
+    return [f"Note that {listed(of.opened.caveats)}."] if of.opened and of.opened.caveats else []
 
 
 def _thesis_story(words: Wording, detail: str) -> Story:
