@@ -78,7 +78,8 @@ def test_states_and_observations_convert_both_ways(recorded):
     assert np.allclose(
         to_values(space, observations), to_values(space, stack(space, plain)), atol=1e-6
     )
-    assert np.allclose(adapter.to_observations(adapter.to_states(observations)), observations)
+    again = adapter.to_observations(adapter.to_states(observations))
+    assert np.allclose(to_values(space, again), to_values(space, observations))
 
 
 def test_a_rollout_reproduces_the_record_and_starts_from_the_state_it_is_given(recorded):
