@@ -146,9 +146,7 @@ class Ranking:
         """What a reader of one track's table must know."""
         cautions, groups = [], families["group"].nunique()
         if groups < FEWEST_GROUPS:
-            cautions.append(
-                "The intervals hold for these families only: they are too few for more."
-            )
+            cautions.append("With so few families, the intervals say nothing of other families.")
         if track in LEGEND["related_referees"] and not families["family"].isin(list(DESIGNS)).all():
             cautions.append(LEGEND["related_referees"][track])
         if track in ("parents", "faults") and SUITES[self.suite].truth_by_occlusion:

@@ -128,8 +128,10 @@ def _rank(entered: pd.DataFrame, families: Sequence[_Family]) -> list[list]:
         score, place, frontier = found[method].value, None, False
         if method in whole:
             place = 1 + sum(found[other].value > score for other in whole)
-            cheaper = [other for other in whole if total[other] < total[method]]
-            frontier = all(found[other].value < score for other in cheaper)
+            frontier = method == min(
+                (other for other in whole if found[other].value >= score),
+                key=lambda other: (total[other], -found[other].value, other != method),
+            )
         spent = costs.loc[method]
         rows.append([method, *found[method], *spent, counts[method], cases, place, frontier])
     return rows

@@ -15,14 +15,16 @@ from ces.render.palette import FAINT, INK, MUTED, PALETTE, RULE
 
 SHADES = LinearSegmentedColormap.from_list("score", ["#f0a070", "#ffffff", "#5aa9d6"])
 """From −1 through chance to 1, and light enough throughout for dark text."""
-_LABEL_GAP = 0.075  # of a score
+_LABEL_GAP = 0.06  # of the range of scores in a panel
+_LONG_NAME = 22
 
 
 @style()
 def cost_figure(ranking: pd.DataFrame) -> Figure:
     """A panel for each track, with 95% intervals and a line along the frontier of cost."""
     tracks = list(ranking.groupby("track", sort=False))
-    columns, rows = min(len(tracks), 2) or 1, (len(tracks) + 1) // 2 or 1
+    columns = 2 if len(tracks) > 1 and ranking["method"].str.len().max() < _LONG_NAME else 1
+    rows = -(-len(tracks) // columns) or 1
     figure = Sheet(figsize=(WIDTH, 3.3 * rows), layout="constrained")
     for turn, (track, own) in enumerate(tracks, 1):
         axes = figure.add_subplot(rows, columns, turn)
@@ -38,7 +40,7 @@ def cost_figure(ranking: pd.DataFrame) -> Figure:
         axes.set_xscale("symlog", linthresh=100, linscale=0.5)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # the default needs mathtext
         axes.set_xlim(-40, 3 * max(costs.max(), 1e3))
-        _label(axes, list(own["method"]), costs, own["score"].to_numpy())
+        _label(axes, list(own["method"]), costs, own["score"].to_numpy(), own["low"].min())
         axes.set_title(str(track))
         axes.set(xlabel="Simulator steps + policy calls a case", ylabel="Score")
         axes.update_datalim([(0, -0.1), (0, 1), (0, own["low"].min())])
@@ -80,11 +82,12 @@ def score_cell(score: float) -> str:
     return "–" if np.isnan(score) else f"{round(score, 2) + 0.0:.2f}"
 
 
-def _label(axes: Axes, names: list[str], costs: np.ndarray, scores: np.ndarray) -> None:
+def _label(axes: Axes, names: list[str], costs: np.ndarray, scores: np.ndarray, low: float) -> None:
     """Names stand to the right, best first, each pushed down until it clears the one above."""
-    height = 1 + _LABEL_GAP
+    gap = _LABEL_GAP * (1 - min(low, -0.25))
+    height = 1 + gap
     for name, cost, score in zip(names, costs, scores, strict=True):
-        height = min(score, height - _LABEL_GAP)
+        height = min(score, height - gap)
         line = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.5, "relpos": (0, 0.5)}
         place: dict[str, Any] = {
             "textcoords": ("axes fraction", "data"),

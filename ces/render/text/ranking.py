@@ -99,7 +99,7 @@ def _cells(row: Any) -> dict[str, str]:
         "Against the first": f"{_score(row.difference)} {row.verdict}" * pd.notna(row.verdict),
         "Cases": f"{row.entered}/{row.cases}",
         "Planted": _score(row.planted) * full,
-        "Stopped": "" if full else f"{row.stopped:.0f}",
+        "Stopped": "" if full else f"{row.stopped:.0f}" * bool(row.stopped),
     }
 
 
