@@ -8,11 +8,11 @@ from inspect import signature
 from types import SimpleNamespace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 import pandas as pd
+from gymnasium.spaces import Box
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from ces.agents.policy import Policy
 from ces.agents.protocol import Agent
@@ -25,13 +25,15 @@ from ces.envs import Groups, Names, open_env
 from ces.envs.adapter import Adapter
 from ces.envs.custom import Observed
 from ces.envs.naming import arranged
+from ces.envs.spaces import width
 
 _READABLE = ("stdout", "log")
 _DATA = ("tensorboard", "json", "csv")
 _PRINTED = 3  # states an action; the printed table has narrow cells
+_MOST_COLUMNS = 1000  # each costs a call to the policy at every measurement
 _PASSIVE = {"VecMonitor", "VecCheckNan", "VecVideoRecorder", "Monitor", "RecordEpisodeStatistics"}
 _PASSIVE |= {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker"}
-_STACKS = {"VecFrameStack", "FrameStackObservation"}
+_STACKS = {"VecFrameStack": 1, "FrameStackObservation": 2}  # the axes of a stack of vectors
 
 
 class DependenceCallback(BaseCallback):
@@ -39,7 +41,8 @@ class DependenceCallback(BaseCallback):
 
     It asks the policy about observations that training has already made. It steps no env and draws
     from no shared generator, so the model ends as it would have without it. If it can't
-    measure, it gives a notice and lets training go on.
+    measure, it gives a notice and lets training go on. Behind a frame stack, a state is its values
+    at all the stacked steps. Behind any other wrapper, the states are the columns s0, s1, ….
 
     Args:
         every: The timesteps between measurements. One more is taken when training ends.
@@ -75,21 +78,63 @@ class DependenceCallback(BaseCallback):
                 raise InputError("a recurrent policy also depends on its memory")
             takes_masks = "action_masks" in signature(self.model.policy.predict).parameters
             masked = takes_masks and envs.has_attr("action_masks")
-            columns, wrappers = Observed(envs), _active_wrappers(envs)
+            if width(envs.observation_space) > _MOST_COLUMNS:
+                raise InputError(f"the observation has over {_MOST_COLUMNS:,} columns")
+            self._columns, wrappers = Observed(envs), _active_wrappers(envs)
         if self._stopped:
             return
         # Statistics can be undone only if nothing has changed the observations since.
         self._normaliser = self.model.get_vec_normalize_env()
-        if wrappers[:1] == [VecNormalize.__name__]:
+        if wrappers[:1] == ["VecNormalize"]:
             del wrappers[0]
         else:
             self._normaliser = None
         # Names that don't fit are the caller's mistake, which is raised before the first step.
-        adapter = _adapter_for(envs, columns, wrappers, self._names, self._groups, masked)
+        adapter = self._adapter(wrappers, masked)
         self._policy = Policy(Agent("the model", self._act, masked=masked), adapter)
         # Each sample takes a row from every env.
         self._stride = self._every // max(1, self._samples // envs.num_envs)
         self._sampled = self._measured = self.model.num_timesteps
+
+    def _adapter(self, wrappers: list[str], masked: bool) -> Adapter:
+        """The env's own variables where no wrapper may have moved them, and else its columns."""
+        envs, movers = self.training_env, [name for name in wrappers if name != "VecNormalize"]
+        spec, own, shape = envs.get_attr("spec", [0])[0], None, envs.observation_space.shape
+        if (
+            spec
+            and str(spec.entry_point).startswith("gymnasium.envs")
+            and set(movers) <= {*_STACKS}
+        ):
+            with suppress(InputError):
+                own = open_env(spec.id, env_kwargs=spec.kwargs | {"render_mode": None}).adapter.base
+        if own and not wrappers and own.observation_space.shape == shape:
+            return arranged(own, self._names, self._groups, masked=masked)
+        if (
+            movers
+            and isinstance(envs.observation_space, Box)
+            and _STACKS.get(movers[0]) == len(shape)
+        ):
+            count = shape[1] if shape[1:] else shape[0] // envs.stacked_obs.n_stack
+            with suppress(InputError):  # the names may be those of the stack's own columns
+                return self._across_steps(own, count, masked)
+        return arranged(self._columns, self._names, self._groups, masked=masked)
+
+    def _across_steps(self, own: Adapter | None, count: int, masked: bool) -> Adapter:
+        """Make one variable of each state's values in a stack whose steps have `count` columns."""
+        index, columns = np.arange(count, dtype=float)[None], self._columns
+        if own is None or not np.array_equal(own.to_states(index), index):
+            step: Any = SimpleNamespace(action_space=columns.action_space)
+            step.observation_space = Box(-np.inf, np.inf, (count,))
+            own = Observed(step)
+        single = arranged(own, self._names, self._groups)
+        places = single.to_states(index)[0].astype(int)
+        firsts = np.arange(0, len(columns.states), count)[:, None]
+        members = {
+            variable.name: (firsts + places[columns_of(single.states, i)]).ravel()
+            for i, variable in enumerate(single.states)
+        }
+        columns.actions = single.actions
+        return arranged(columns, None, members, masked=masked)
 
     def _on_step(self) -> bool:
         with self._guarded():
@@ -158,60 +203,3 @@ def _active_wrappers(envs: Any) -> list[str]:
     text = envs.env_method("__str__", indices=[0])[0]  # such as <Monitor<TimeLimit<Env<ID>>>>
     inner = re.findall(r"<(\w+)(?:,[^<]*)?(?=<\w+[<, ])", text)
     return [name for name in names + inner if name not in _PASSIVE]
-
-
-def _adapter_for(
-    envs: Any,
-    columns: Adapter,
-    wrappers: list[str],
-    names: Names | None,
-    groups: Groups | None,
-    masked: bool,
-) -> Adapter:
-    """The env's own variables where no wrapper may have moved them, and else its columns."""
-    others = set(wrappers) - {VecNormalize.__name__}
-    spec, own = envs.get_attr("spec", [0])[0], None
-    if spec and str(spec.entry_point).startswith("gymnasium.envs") and others <= _STACKS:
-        with suppress(InputError):
-            own = open_env(spec.id, env_kwargs=spec.kwargs | {"render_mode": None}).adapter.base
-    if own and not wrappers and own.observation_space.shape == envs.observation_space.shape:
-        return arranged(own, names, groups, masked=masked)
-    # A stack outside any other wrapper repeats the same columns, one step after another.
-    outermost = next((name for name in wrappers if name in others), None)
-    if outermost in _STACKS and isinstance(envs.observation_space, gym.spaces.Box):
-        with suppress(InputError):  # the names may be those of the stack's own columns
-            return _across_steps(envs, outermost, columns, own, names, groups, masked)
-    return arranged(columns, names, groups, masked=masked)
-
-
-def _across_steps(
-    envs: Any,
-    stack: str,
-    columns: Adapter,
-    own: Adapter | None,
-    names: Names | None,
-    groups: Groups | None,
-    masked: bool,
-) -> Adapter:
-    """Make one variable of each state's values at all the steps of a frame stack."""
-    shape, total = envs.observation_space.shape, len(columns.states)
-    if len(shape) != (1 if stack == "VecFrameStack" else 2):
-        raise InputError("only a stack of vectors is taken apart")
-    count = shape[1] if shape[1:] else total // envs.stacked_obs.n_stack
-    index = np.arange(count, dtype=float)[None]
-    if own is None or not np.array_equal(own.to_states(index), index):
-        space = gym.spaces.Box(-np.inf, np.inf, (count,))
-        like: Any = SimpleNamespace(observation_space=space, action_space=envs.action_space)
-        own = Observed(like)
-    single = arranged(own, names, groups)
-    places = single.to_states(index)[0].astype(int)
-    members = {
-        variable.name: [
-            first + column
-            for first in range(0, total, count)
-            for column in places[columns_of(single.states, i)].tolist()
-        ]
-        for i, variable in enumerate(single.states)
-    }
-    columns.actions = single.actions
-    return arranged(columns, None, members, masked=masked)

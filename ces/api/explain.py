@@ -12,9 +12,8 @@ from ces.envs.words import GivenWords, words_for
 from ces.explainers.episodic import require_solvable, solve
 from ces.frames.actions import check_boundaries
 from ces.games.problem import budget_for, build_problem
-from ces.sampling.judging import rejudged
 from ces.sampling.logged import open_logged
-from ces.sampling.recording import check_decisions, record_episode
+from ces.sampling.recording import check_decisions, record_episode, rejudged
 from ces.sampling.subject import open_subject
 
 

@@ -76,6 +76,23 @@ def require_own_episode(world: World, episode: Episode) -> None:
         )
 
 
+def rejudged(subject: Subject, episode: Episode) -> Episode:
+    """Judge a stored episode as its branches will be, by playing its actions again."""
+    require_own_episode(subject.world, episode)
+    success = None
+    if subject.adapter.success or not subject.world.reproducible:
+        (played,) = play_episodes(
+            subject, [episode.seed], lambda step, *_: episode.actions[[step]], steps=len(episode)
+        )
+        # An episode from another processor may drift, and then only its own last state tells.
+        if played.terminated != episode.terminated or len(played) < len(episode):
+            return subject.adapter.judged(episode)
+        success = played.success
+    if success is None and episode.success is not None:
+        notify("the episode was judged by a success= that is not given now; pass it again")
+    return replace(episode, success=success)
+
+
 def check_decisions(policy: Policy, episode: Episode) -> None:
     """Warn, once, if the agent would not take the recorded actions, whose causes are sought."""
     if trained := policy.agent.trained:

@@ -115,3 +115,10 @@ def test_it_never_ends_a_training_run(monkeypatch):
     monkeypatch.setattr(model.policy, "predict", lambda *_, **__: 1 / 0)
     with pytest.warns(Notice, match="training goes on.*ZeroDivisionError"):
         assert model.learn(64, callback=ces.DependenceCallback(every=16)).num_timesteps == 64
+
+
+def test_a_picture_is_not_measured_pixel_by_pixel():
+    space = gym.spaces.Box(0, 255, (3, 36, 36), np.uint8)
+    env = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), lambda _: space.low, space)
+    with pytest.warns(Notice, match="over 1,000 columns"):
+        PPO("MlpPolicy", env, **ON_POLICY).learn(16, callback=ces.DependenceCallback())

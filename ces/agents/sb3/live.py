@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ces.agents.probes import probe_observations
 from ces.agents.sb3.live_env import describe_env, vector_layers
 from ces.agents.sb3.policies import (
     AlteredPolicy,
@@ -23,12 +24,14 @@ from ces.agents.sb3.vec_normalize import (
     read_clues,
     with_given,
 )
-from ces.agents.sb3.verifying import acts_as
 from ces.agents.spaces import plain
 from ces.agents.trained import TrainedAgent
 from ces.agents.wrappers import JoinParts, behind, behind_vec_frame_stack
 from ces.core.errors import InputError, notify
+from ces.core.seeds import generator
+from ces.envs.spaces import width
 
+_TIES = 0.01  # the share of probes on which rounding may tip a close choice
 _ATTACH = (
     "call model.set_env(VecNormalize.load(FILE, env)) first, or pass "
     "ces.load_agent(model, statistics=FILE)"
@@ -127,7 +130,29 @@ def _read_policy(model: Any) -> TrainedAgent:
     if not custom_part(module, options):
         with suppress(AlteredPolicy):
             agent = mlp_agent(name, module, options, parameters, observations, actions)
-            if acts_as(agent, model):
+            if _acts_as(agent, model):
                 return agent
         notify(f"the {name} was changed after it was built, so its own predict is run, more slowly")
     return CustomAgent.of(policy, name=name, model=model)
+
+
+def _acts_as(agent: TrainedAgent, model: Any) -> bool:
+    """Whether both act alike on made-up inputs of the network. The model is left as it was."""
+    space = model.observation_space
+    count = int(np.clip(2**18 // width(space), 16, 256))  # fewer, if they are pictures
+    probes = probe_observations(space, count, generator("probes"))
+    modes = {part: part.training for part in getattr(model, "policy", model).modules()}
+    try:
+        theirs = np.asarray(model.predict(probes, deterministic=True)[0], float).reshape(count, -1)
+    except Exception as error:  # the model's own code
+        notify(
+            f"the copy of {agent.name} could not be checked against its predict, which raised "
+            f"{type(error).__name__}: {error}"
+        )
+        return True
+    finally:
+        for part, training in modes.items():
+            part.training = training
+    ours = np.reshape(agent(probes)[0] if agent.remembers else agent(probes), (count, -1))
+    allowed = 1e-3 * np.ptp(theirs, axis=0) + 1e-5 * np.abs(theirs).max(axis=0)
+    return bool((np.abs(ours - theirs) > allowed).any(axis=1).mean() <= _TIES)

@@ -18,7 +18,6 @@ from ces.core.settings import MAX_STEPS, Settings
 from ces.envs import EnvSource, Groups, Names, Success
 from ces.envs.custom import SetState
 from ces.envs.success import require_success
-from ces.sampling.judging import rejudged
 from ces.sampling.logged.adapters import (
     EnvFreeAdapter,
     adapter_without_env,
@@ -27,7 +26,7 @@ from ces.sampling.logged.adapters import (
 )
 from ces.sampling.logged.checks import Unreplayable, check_reproduction, replay
 from ces.sampling.logged.translation import translate
-from ces.sampling.recording import draw_background, pool_of
+from ces.sampling.recording import draw_background, pool_of, rejudged
 from ces.sampling.subject import Subject, open_subject
 
 
