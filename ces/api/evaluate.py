@@ -100,7 +100,7 @@ def evaluate(
         setup = SubjectSetup.of_user(subject, SUITES[suite])
         setup.announce(len(cases))
         sources = subject.policy.digest or agent, env, env_kwargs, set_state, names, state_groups
-        runner.rank_on(setup, (*sources, success))
+        runner.rank_on(setup, (*sources, success, regions))
 
     files = ranking.FILES * bool(cases) + leaderboard.FILES * bool(stored)
     with nullcontext() if out is None else open_output(out, "leaderboard", files) as output:

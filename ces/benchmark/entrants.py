@@ -8,7 +8,7 @@ from ces.benchmark import bugs
 from ces.benchmark.contest import CONTEST_BASELINES, THESIS_SELECTION
 from ces.core.edges import ASKED, ScoredEdge
 from ces.core.settings import SUBSET_SELECTION
-from ces.explainers.baselines import BASELINES, STEP_BASELINES
+from ces.explainers.baselines import BASELINES, PICTURE_BASELINES, STEP_BASELINES
 from ces.explainers.baselines.listing import from_array
 from ces.explainers.diagnosis.importance import score_steps
 from ces.explainers.episodic import rank_edges
@@ -29,7 +29,7 @@ _CAUSES = _PRESETS | {name: f for name, f in BASELINES.items() if name != "influ
 _OF_PARENTS = "shap", "sampled_shap", "occlusion", "influence", "random"
 
 ENTRANTS: dict[str, Mapping[str, Callable[..., Any]]] = {
-    "causes": _CAUSES,
+    "causes": _CAUSES | PICTURE_BASELINES,
     "parents": _PRESETS | {name: f for name, f in BASELINES.items() if name in _OF_PARENTS},
     "moments": {"faithful": lambda view: score_steps(behind(view)), **STEP_BASELINES},
     # An altered agent has no torch module.
@@ -40,6 +40,7 @@ OUR_NAMES = list(dict.fromkeys(name for entrants in ENTRANTS.values() for name i
 _OF_STEPS = "overruling", "highlights", "value_drop", "last_steps"
 DEFAULTS = {
     2: [*_PRESETS, *CONTEST_BASELINES, "finite_difference", "sverl", *_OF_STEPS],
-    3: [name for name in OUR_NAMES if name != "sverl"],  # sverl_conditional takes its place
+    # sverl_conditional takes the place of sverl, and no default family has pictures.
+    3: [name for name in OUR_NAMES if name not in ("sverl", *PICTURE_BASELINES)],
 }
 """Who runs in each suite. Any other entrant can be asked for by name."""

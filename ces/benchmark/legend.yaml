@@ -8,6 +8,8 @@ methods:
   occlusion: How far the target moves when one input is redrawn
   lime: A weighted linear fit of the action to which states were kept
   lime_tabular: LIME with the settings of its package's tabular explainer
+  blur: How far the scores move when a thing is blurred, after Greydanus et al.
+  gradient_saliency: The gradient of the chosen action over a thing's pixels
   finite_difference: How far the action moves when one state is nudged
   integrated_gradients: Captum's integrated gradients, from the mean observation
   correlation: The correlation of a state with the action, with no call to the agent
@@ -46,6 +48,7 @@ families:
   acrobot-good: PPO, swinging up a double pendulum
   taxi-good: DQN and Q-learning in a grid with categorical states
   hopper: PPO on a one-legged MuJoCo robot
+  things: A bat follows balls in a picture, among things that it doesn't read
   walker-good: PPO on a two-legged robot with 24 states
   bugs-cartpole: CartPole with a planted bug
   bugs-lander: The lunar lander with a planted bug

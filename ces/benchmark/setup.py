@@ -9,13 +9,20 @@ import numpy as np
 
 from ces.agents.policy import Policy
 from ces.benchmark.subjects import benchmark_agent, critic_of
-from ces.benchmark.suites import STOCK, SUITES, BenchmarkCase, Limits, SmallBudget, Suite
+from ces.benchmark.suites import (
+    KNOWN_WORLDS,
+    STOCK,
+    SUITES,
+    BenchmarkCase,
+    Limits,
+    SmallBudget,
+    Suite,
+)
 from ces.benchmark.tampering import draw_fault, draw_occluded_fault, tampered
 from ces.core.episode import Background
 from ces.core.errors import NoAccess
 from ces.core.progress import say
 from ces.engines import open_access
-from ces.envs.designs import DESIGNS
 from ces.games.problem import Problem, build_problem, cut_frames
 from ces.metrics import referees
 from ces.metrics.reference import Judge, fresh_pool
@@ -65,7 +72,7 @@ class SubjectSetup:
         if suite.critics and not agent.values:
             agent = replace(agent, values=critic_of(case.subject))
         subject = Subject(Policy(agent, world.adapter), world)
-        known = found.known if case.family in DESIGNS else None
+        known = found.known if case.family in KNOWN_WORLDS else None
         return cls(subject, suite, suite.families[case.family].limits, known)
 
     @classmethod

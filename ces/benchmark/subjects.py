@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ces.envs import RegionFunction, things_world
 from ces.agents import load_agent
 from ces.agents.released import PRETRAINED, load_released, manifest, read_exported
 from ces.core.episode import Episode
@@ -33,9 +34,10 @@ class BenchmarkAgent:
     env: str
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     known: Known | None = None
+    regions: RegionFunction | None = None
 
     def open(self) -> Subject:
-        return open_subject(self.agent, self.env, self.env_kwargs)
+        return open_subject(self.agent, self.env, self.env_kwargs, regions=self.regions)
 
 
 def heuristic(observations: np.ndarray) -> np.ndarray:
@@ -75,7 +77,7 @@ def benchmark_agent(name: str) -> BenchmarkAgent:
     """Find an agent, its env and what is known of them.
 
     The name is heuristic or generated-K, each also with -leans or -ignores; generated-K-discrete; a
-    hard world such as twins-K; taxi-tabular-K; or else a released agent.
+    hard world such as twins-K; things-K; taxi-tabular-K; or else a released agent.
     """
     if found := re.fullmatch(r"heuristic(?:-(leans|ignores))?", name):
         known = Known(_heuristic_causes)
@@ -104,6 +106,12 @@ def benchmark_agent(name: str) -> BenchmarkAgent:
             lasting=_lasting(design),
         )
         return BenchmarkAgent(name, _controller(design), ENV_ID, kwargs, known)
+    if found := re.fullmatch(r"things-(\d+)", name):
+        # Every entrant ranks the true things, so that finding them is no part of the score.
+        world = things_world.ThingsWorld(int(found[1]))
+        known = Known(lambda episode, start, stop: np.array([[t in world.read for t in world.sizes]]))
+        kwargs = {"index": int(found[1])}
+        return BenchmarkAgent(name, world.agent, things_world.ENV_ID, kwargs, known, world.masks)
     if found := re.fullmatch(r"taxi-tabular-(\d+)", name):
         return BenchmarkAgent(name, _tabular_taxi(int(found[1])), _TAXI)
     agent = load_agent(name)

@@ -13,6 +13,8 @@ from ces.metrics.referees import Effort
 from ces.metrics.reference import RULE
 
 SUITE = 3
+KNOWN_WORLDS = (*DESIGNS, "things")
+"""The families in which each case is a world of its own, with a known truth."""
 FIRST_SEED = 500
 """Seeds below it are for tuning a method, which must then be measured on others."""
 QUICK_CASES = 2
@@ -155,6 +157,7 @@ _SUITE_3 = {
         group="taxi",
     ),
     "hopper": _trained("hopper", ROBOT, "hopper", "causes"),
+    "things": Family(STOCK, {"causes": 12}, optional=True),
     # Each of these is a single agent.
     "heuristic": Family(FAST_ENV, {"faults": 8}, group="lander", optional=True),
     "lander-sac-good": Family(FAST_ENV, {"causes": 8}, group="lander", optional=True),
@@ -229,7 +232,7 @@ def list_cases(
 def _subject(name: str, family: Family, seed: int) -> str:
     if family.agents:
         return family.agents[seed % len(family.agents)]
-    return f"{name}-{seed}" if name in DESIGNS else name
+    return f"{name}-{seed}" if name in KNOWN_WORLDS else name
 
 
 def own_cases(

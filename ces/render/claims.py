@@ -28,7 +28,7 @@ _MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
 _NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
 
 Shape = Literal["holds", "stays", "swings", "rises", "falls", "goes", "turns"]
-Standing = Literal["category", "side", "near", "unusual", "contrast", "within", "varied"]
+Standing = Literal["category", "beside", "side", "near", "unusual", "contrast", "within", "varied"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class Circumstance:
     low: float
     median: float
     high: float
+    beside: tuple[str, bool] | None = None
+    """For a thing in a picture: another cause, and whether it is nearly always above that one."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,8 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
         return Circumstance(reason, "category" if held else "varied", common, common, common)
 
     sign = {True: 1, False: -1, None: 0}[reason.higher]
+    if beside := _beside(of, part, deed, reason, steps):
+        return Circumstance(reason, "beside", low, median, high, beside)
     offset = values - (np.nan if words.middle is None else words.middle)
     unusual = sign * of.variable(name).difference(values, of.expected[name])
     # To be a little to one side is no reason for keeping still.
@@ -160,6 +164,26 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
     }
     standing = next(key for key, holds in standings.items() if np.mean(holds) >= NEARLY_ALL)
     return Circumstance(reason, standing, low, median, high)
+
+
+def _beside(
+    of: Explanation, part: Part, deed: Deed, reason: Reason, steps: np.ndarray
+) -> tuple[str, bool] | None:
+    """Another cause on the same axis of the picture, on one side of which a thing stood.
+
+    That tells something only if the thing is mostly elsewhere at the part's other steps.
+    """
+    axis, frames = of.variable(reason.state).thing, of.frames_in(part.start, part.stop)
+    causes = {edge.source for frame in frames for edge in frame.causes_of(deed.action)}
+    others = np.setdiff1d(np.arange(part.start, part.stop), steps)
+    for other in sorted(causes - {reason.state}) if axis in ("x", "y") else ():
+        gaps = of.series(reason.state) - of.series(other)
+        for higher in (True, False) if reason.higher is None else (reason.higher,):
+            holds = gaps > 0 if higher else gaps < 0
+            telling = holds[steps].mean() >= NEARLY_ALL and holds[others].sum() < len(others) / 3
+            if telling and of.variable(other).thing == axis:
+                return other, higher
+    return None
 
 
 def is_idle(of: Explanation, deed: Deed) -> bool:
@@ -200,6 +224,7 @@ def watched_states(of: Explanation) -> list[str]:
         for effect in frame.effects:
             moved[effect.state] += abs(effect.size or 0)
     varying = [name for name in of.states if np.ptp(of.series(name))]
+    varying = [name for name in varying if of.variable(name).is_adjustable] or varying
     ranked = sorted(varying, key=lambda name: -moved[name])
     return [name for name in ranked[:2] if moved[name] > moved[ranked[0]] / 4] or ranked[:1]
 

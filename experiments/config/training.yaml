@@ -191,3 +191,14 @@ cue:
   settings:
     {policy: MultiInputLstmPolicy, n_steps: 96, batch_size: 384, n_epochs: 6, learning_rate: 0.005,
      ent_coef: 0.01, policy_kwargs: {lstm_hidden_size: 16, net_arch: []}}
+follow:
+  env: FollowBall-v1
+  algorithm: PPO
+  steps: 80000
+  envs: 16
+  checkpoints: 4
+  evaluation_episodes: 20
+  release: {follow-good: final}
+  settings:
+    {policy: CnnPolicy, n_steps: 32, batch_size: 128, n_epochs: 3, gamma: 0.6, learning_rate: 0.001,
+     policy_kwargs: {features_extractor_kwargs: {features_dim: 64}}}

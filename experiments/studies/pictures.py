@@ -1,7 +1,7 @@
 """Are the causes of agents that see pictures the things that they read?
 
-``python -m experiments.studies.pictures [FIRST_SEED [WORLDS]]`` scores CES and two saliency maps in
-generated worlds. `pong` is the public agent of Greydanus et al., for ``ces explain``.
+``python -m experiments.studies.pictures [FIRST_SEED [WORLDS]]`` scores the things that CES
+finds in generated worlds. `pong` is the public agent of Greydanus et al., for ``ces explain``.
 """
 
 import os
@@ -12,46 +12,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ces.core.edges import read_edges
-from ces.core.settings import Settings
+import ces
 from ces.envs.things_world import ThingsWorld
-from ces.explainers.baselines import BASELINES, PICTURE_BASELINES
-from ces.explainers.episodic import choose_edges, rank_edges
-from ces.explainers.view import ProblemView
-from ces.games.problem import build_problem
-from ces.sampling.subject import open_subject
 from experiments.command import run_command
+
+_CAUSES_ONLY = ces.Settings(diagnose=False, effects="none", directions=False)
 
 
 def score_world(seed: int) -> dict[str, Any]:
-    """The precision and recall of CES's causes, and each ranking's precision at the true size."""
+    """How many of the things that are read were found, and the precision and recall of causes."""
     world = ThingsWorld(seed)
-    problem = build_problem(open_subject(world.agent, world), settings=Settings(), seed=seed)
-    view = ProblemView(problem, "causes")
-    pictures = view.observations(view.episode.states)
-    truth = world.masks(
-        np.moveaxis(pictures, 1, 3) if world.layout == "channels_first" else pictures
-    )
-    found = [view.regions(step) for step in range(len(pictures))]
+    found = ces.explain(world.agent, world, seed=seed, settings=_CAUSES_ONLY, pictures=False)
+    pictures = [world.reset(seed=seed)[0], *(world.step(a)[0] for (a,) in found.trajectory.actions)]
+    truth = world.masks(np.moveaxis(pictures, 1, 3 if world.layout == "channels_first" else 1))
+    masks = [found.regions(step) for step in range(len(pictures))]
     # A variable is a true thing only if it has exactly that thing's pixels at every step.
     read = np.array(
         [
-            any(np.array_equal([own[name] for own in found], truth[true]) for true in world.read)
-            for name in view.states
+            any(np.array_equal([own[name] for own in masks], truth[true]) for true in world.read)
+            for name in found.states
         ]
     )
-    chosen, size = choose_edges(problem, ("causes",))["cause"].chosen[:, 0], len(world.read)
-    orders = {"faithful": rank_edges(problem, "cause")[:, 0]}
-    rivals = {name: BASELINES[name] for name in ("occlusion", "random")} | PICTURE_BASELINES
-    for name, rival in rivals.items():
-        edges = read_edges(rival(view), len(view.frames), view.states, view.actions)
-        orders[name] = edges["cause"].scores[:, 0]
+    chosen = np.array([[name in f.causes["a0"] for name in found.states] for f in found.frames])
     return {
         "layout": world.layout,
-        "found": read.sum() / size,
+        "found": read.sum() / len(world.read),
         "precision": (chosen & read).sum() / chosen.sum(),
-        "recall": (chosen & read).sum(axis=1).mean() / size,
-    } | {name: read[np.argsort(-order)[:, :size]].mean() for name, order in orders.items()}
+        "recall": (chosen & read).sum(axis=1).mean() / len(world.read),
+    }
 
 
 def main(first_seed: str = "500", worlds: str = "12") -> None:

@@ -203,3 +203,29 @@ def test_saliency_maps_rank_the_things_that_are_read_first():
     assert {state for state, score in gradient.items() if score} == world.read
     blurred = {state: score for frame, state, _, score in blur(view) if not frame}
     assert max(blurred, key=blurred.get) in world.read
+
+
+def test_a_thing_that_sways_choices_but_not_the_return_is_struck_from_the_causes(monkeypatch):
+    monkeypatch.setattr("ces.games.history._COSTLY_BYTES", 0)
+    world = ThingsWorld(4)
+
+    class TwoNames(gym.ActionWrapper):
+        """Actions 3 to 5 do the same as 0 to 2."""
+
+        action_space = gym.spaces.Discrete(6)
+
+        def action(self, action):
+            return action % 3
+
+    def agent(pictures):
+        return world.agent(pictures) + 3 * world.masks(pictures)["lamp"].any(axis=(1, 2))
+
+    options = {"settings": QUICK, "budget": 7000, "regions": world.masks}
+    explanation = ces.explain(agent, TwoNames(ThingsWorld(4)), **options)
+    hiding = explanation.hiding
+    assert hiding.spare == ["lamp"]
+    assert (
+        hiding.hidden["lamp"] == hiding.shown > max(hiding.hidden["bat"], hiding.hidden["ball 0"])
+    )
+    assert all({"ball 0", "bat"} <= set(frame.causes["a0"]) for frame in explanation.frames)
+    assert "also reacts to lamp" in " ".join(str(explanation).split())

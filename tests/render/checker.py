@@ -152,6 +152,10 @@ class Checker:
         }.get(claim.standing)
         if holds:
             assert sum(map(holds, seen)) >= claims.NEARLY_ALL * len(seen) - 1e-9
+        if claim.beside:
+            other, above = claim.beside
+            gaps = np.subtract(seen, self.values(other, self.steps(part, deed)))
+            assert np.mean(gaps > 0 if above else gaps < 0) >= claims.NEARLY_ALL
         if claim.standing in ("side", "unusual", "contrast"):
             assert higher is not None
         if claim.standing == "contrast":

@@ -12,7 +12,7 @@ from ces.core.records.diagnosis import Diagnosis
 from ces.core.records.opened import Opened
 from ces.core.records.parts import Part
 from ces.core.records.record import Record, with_checksum
-from ces.core.records.regions import PictureRegions
+from ces.core.records.regions import Hiding, PictureRegions
 from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, require_fit
 from ces.core.variables import Variable
@@ -212,6 +212,8 @@ class Explanation(Record):
     """False where a log lacks the last state. The trajectory then repeats the one before."""
     things: list[PictureRegions] = Field(default=[], exclude_if=lambda found: not found, repr=False)
     """For each picture of the observation, where its things were. `regions` reads it."""
+    hiding: Hiding | None = Field(default=None, exclude_if=lambda found: found is None)
+    """For costly pictures, the check of which things the agent needs."""
     pictures: dict[int, bytes] = Field(default={}, exclude=True, repr=False)
     """Step -> an image file's bytes, for every boundary and enough steps between to play back."""
 

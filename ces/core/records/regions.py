@@ -1,4 +1,4 @@
-"""Where each thing was in the pictures of an episode."""
+"""The things in an episode's pictures: where each was, and what hiding it did."""
 
 import base64
 import binascii
@@ -39,3 +39,16 @@ class PictureRegions(Record):
         except (binascii.Error, zlib.error, ValueError) as error:
             raise InputError(f"the regions of step {step} are damaged; explain again") from error
         return dict(zip(self.names, masks.astype(bool), strict=True))
+
+
+class Hiding(Record):
+    """Mean returns over `runs` stretches of up to `steps` steps, under fresh noise."""
+
+    steps: int
+    runs: int
+    shown: float
+    """With nothing hidden."""
+    hidden: dict[str, float]
+    """With each of these things painted out."""
+    spare: list[str]
+    """Those that changed the return little, where another clearly changed it much."""

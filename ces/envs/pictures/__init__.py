@@ -24,7 +24,7 @@ from ces.envs.world import World
 __all__ = ["Pictured", "RegionFunction", "StackedPictures", "picture_keys"]
 
 MAX_PICTURE_BYTES = 2**20
-_BUDGET, _LARGE_BUDGET, _LARGE_BYTES = 40_000, 16_000, 2**12
+_BUDGET, _LARGE_BUDGET, _LARGE_BYTES = 40_000, 18_000, 2**12
 _USUAL_LENGTH = 4_000
 _SAMPLE_STEPS, _SAMPLE_EPISODES, _SAMPLE_LENGTH = 1_000, 64, 400
 _SAMPLE_BYTES = 2**24
@@ -106,6 +106,11 @@ class Pictured(WrappedBuiltin):
         if len(self._rest):
             parts |= from_values(self._rest, states[:, self._count : len(self.states)])
         return {key: parts[key] for key in self.observation_space}
+
+    def emptied(self, observations: Batch) -> Batch:
+        """A batch of one, with nothing but the background in its pictures."""
+        blanks = {key: camera.as_given(camera.regions.background) for key, camera in self.cameras.items()}
+        return blanks[None] if None in blanks else observations | blanks
 
     def handles(self, states: np.ndarray) -> np.ndarray:
         """(..., columns) -> (..., cameras): the pictures that these rows were read from."""

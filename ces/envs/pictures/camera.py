@@ -100,7 +100,11 @@ class Camera:
                     patches.append((self._moved(own, axis, shift), source.picture[own]))
             for elements, colours in patches:
                 picture[elements] = colours
-        batch = painted.reshape(-1, *self.shape)
+        return self.as_given(painted)
+
+    def as_given(self, pictures: np.ndarray) -> np.ndarray:
+        """Pictures with their channels last -> a batch in the env's own order of axes."""
+        batch = pictures.reshape(-1, *self.shape)
         if self.channels_first:
             return np.ascontiguousarray(batch.transpose(0, 3, 1, 2))
         return batch.reshape(-1, *self.space.shape)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
 MAX_THINGS = 16
 OTHER = "other"
@@ -196,7 +196,7 @@ def _uncovered(pictures: np.ndarray, background: np.ndarray) -> np.ndarray:
     shares = np.array([(~_any_channel(pictures != colour)).mean(axis=0) for colour in colours])
     background = background.copy()
     for code in range(len(colours)):
-        patches, count = ndimage.label((codes == code) | (shares[code] > 0.25))
+        patches, count = scipy.ndimage.label((codes == code) | (shares[code] > 0.25))
         behind = shares[backdrops] * (counts[backdrops] > counts[code])[:, None, None]
         for patch in ((patches == number) & (codes == code) for number in range(1, count + 1)):
             if 0 < patch.sum() < large:
@@ -248,15 +248,15 @@ def _split(masks: np.ndarray, colour: int) -> Iterator[_Thing]:
 def _areas(masks: np.ndarray) -> list[np.ndarray]:
     """Zones (H, W) that tile the picture: one for each separate area that is seldom empty."""
     reach = min(masks.shape[1:]) // 32  # joins the digits of a score
-    footprint = ndimage.maximum_filter(masks.any(axis=0), 2 * reach + 1)
-    areas, count = ndimage.label(footprint, np.ones((3, 3)))
+    footprint = scipy.ndimage.maximum_filter(masks.any(axis=0), 2 * reach + 1)
+    areas, count = scipy.ndimage.label(footprint, np.ones((3, 3)))
     frames, y, x = np.nonzero(masks)
     occupied = np.zeros((count + 1, len(masks)), bool)
     occupied[areas[y, x], frames] = True
     homes = np.flatnonzero(occupied.mean(axis=1) > 0.8)
     if not 1 < len(homes) <= MAX_THINGS:
         return [np.ones(footprint.shape, bool)]
-    nearest = ndimage.distance_transform_edt(
+    nearest = scipy.ndimage.distance_transform_edt(
         ~np.isin(areas, homes), return_distances=False, return_indices=True
     )
     return [areas[tuple(nearest)] == home for home in homes]
@@ -268,7 +268,7 @@ def _lane(masks: np.ndarray) -> np.ndarray | None:
     for axis in (1, 2):
         filled = masks.any(axis=3 - axis)
         presence = np.pad(filled.mean(axis=0), 1)
-        for (run,) in ndimage.find_objects(ndimage.label(presence > 0.45)[0]):
+        for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(presence > 0.45)[0]):
             sharp = max(presence[run.start - 1], presence[run.stop]) < 0.3
             narrow = run.stop - run.start <= max(1, masks.shape[axis] / 4)
             if sharp and narrow and presence[run].max() > best:

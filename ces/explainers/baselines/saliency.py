@@ -6,7 +6,7 @@ Both need an agent that sees one picture, has no memory and gives scores for its
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ces.core.edges import ScoredEdge
 from ces.envs.pictures.camera import has_channels_first
@@ -24,7 +24,7 @@ def blur(view: ProblemView) -> Iterator[ScoredEdge]:
         height, width, _ = picture.shape
         scale = np.sqrt(height * width) / _SIDE
         stride = max(1, round(_STRIDE * scale))
-        blurred = ndimage.gaussian_filter(picture, _BLUR * scale, axes=(0, 1))
+        blurred = scipy.ndimage.gaussian_filter(picture, _BLUR * scale, axes=(0, 1))
         down, across = (
             np.exp(
                 -0.5 * ((np.arange(0, n, stride)[:, None] - np.arange(n)) / (_MASK * scale)) ** 2
@@ -36,7 +36,7 @@ def blur(view: ProblemView) -> Iterator[ScoredEdge]:
             masks = (row[:, None] * across[:, None, :])[..., None]
             moved = view.agent.scores(ask(picture + masks * (blurred - picture))) - real
             grid.append(0.5 * (moved**2).sum(axis=1))
-        return ndimage.map_coordinates(
+        return scipy.ndimage.map_coordinates(
             grid, np.indices((height, width)) / stride, order=1, mode="nearest"
         )
 

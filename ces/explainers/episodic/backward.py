@@ -31,7 +31,7 @@ def evaluate_backward(
     if plan.closed_loop:
         found = [{"cause": causes} for causes in causes_in_closed_loop(problem, plan.closed_loop)]
     elif plan.cause_search == "occlusion":
-        found = [{"cause": causes} for causes in causes_by_occlusion(problem)]
+        found = [{"cause": causes} for causes in causes_by_occlusion(problem, plan.hiding_steps)]
     if plan.parent_search == "actions":
         for edges, own in zip(found, replays, strict=True):
             edges["parent"] = parents_among_actions(problem, own)

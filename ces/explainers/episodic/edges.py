@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ces.core.records.regions import Hiding
 from ces.core.edges import KINDS, Kind
 from ces.core.records.explanation import WEAK_CONFIDENCE, WEAK_STRENGTH, Edge, FrameGraph
 from ces.core.seeds import generator
@@ -32,6 +33,8 @@ class ChosenEdges:
     """Whether every set of sources was tried."""
     dropped: float = 0.0
     """The share of rollouts that were invalid."""
+    hiding: Hiding | None = None
+    """The check that struck spare things from the causes, which all frames share."""
 
     @property
     def ranking(self) -> np.ndarray:

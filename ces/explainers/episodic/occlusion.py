@@ -3,8 +3,11 @@
 It finds causes where there is no simulator, and parents where no state can be set.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
+from ces.explainers.episodic.hiding import MOST_THINGS, hide_things
 from ces.core.progress import track
 from ces.core.settings import Settings
 from ces.core.variables import differences
@@ -20,13 +23,22 @@ SMALLEST_MOVE = 0.1  # standard deviations of the background
 _SMALLEST_SHARE = 0.2  # of the action that moves the state most
 
 
-def causes_by_occlusion(problem: Problem) -> list[ChosenEdges]:
-    frames = track(range(len(problem.grouping.spans)), "Finding causes")
-    games = (PartialTable(problem.policy_game(k), len(problem.background)) for k in frames)
-    return [_occlude(game, problem.settings) for game in games]
+def causes_by_occlusion(problem: Problem, hiding_steps: int = 0) -> list[ChosenEdges]:
+    """With `hiding_steps`, things in a picture that the agent plays as well without are dropped."""
+    frames, settings = range(len(problem.grouping.spans)), problem.settings
+    games = [PartialTable(problem.policy_game(k), len(problem.background)) for k in frames]
+    found = [_occlude(game, settings) for game in track(games, "Finding causes")]
+    weights = sum((edges.strengths * edges.chosen).sum(axis=0) for edges in found)
+    states = problem.episode.state_variables
+    things = [i for i in np.argsort(-weights, kind="stable") if states[i].thing and weights[i] > 0]
+    if not (hiding_steps and things[1:]):
+        return found
+    hiding = hide_things(problem, things[:MOST_THINGS], hiding_steps)
+    spare = np.array([state.name in hiding.spare for state in states])
+    return [replace(_occlude(game, settings, spare), hiding=hiding) for game in games]
 
 
-def _occlude(game: Game, settings: Settings) -> ChosenEdges:
+def _occlude(game: Game, settings: Settings, spare: np.ndarray | bool = False) -> ChosenEdges:
     """An edge's strength is 1 − q(all states but its source)."""
     layout = game.layout
     evidence = CoalitionValues(game, ~np.eye(len(layout.inputs), dtype=bool))
@@ -34,7 +46,7 @@ def _occlude(game: Game, settings: Settings) -> ChosenEdges:
     prior = _TIE_BREAK * relevance(game).T
     strengths = np.nan_to_num(1 - evidence.q.T)
     resampled = np.nan_to_num(1 - evidence.sufficiency(resamples(layout.samples, settings)).mT)
-    chosen = _choose(strengths, prior, settings)
+    chosen = _choose(strengths, prior, settings, spare)
     return ChosenEdges(
         "cause",
         layout.inputs,
@@ -42,17 +54,18 @@ def _occlude(game: Game, settings: Settings) -> ChosenEdges:
         range(len(layout.outputs)),
         chosen,
         strengths,
-        share_of(_choose(resampled, prior, settings)),
+        share_of(_choose(resampled, prior, settings, spare)),
         CoalitionValues(game, chosen).q.diagonal(),
         evidence.constant,
         order=strengths + prior,
     )
 
 
-def _choose(strengths: np.ndarray, prior: np.ndarray, settings: Settings) -> np.ndarray:
+def _choose(strengths: np.ndarray, prior: np.ndarray, settings: Settings, spare: np.ndarray | bool) -> np.ndarray:
     """(..., actions, states): the edges worth their price, and at least one that is read."""
     order = strengths + prior
-    worthy = (strengths >= settings.occlusion_price) | best_of(order, 1) & (prior > 1e-12)
+    worthy = (strengths >= settings.occlusion_price) & np.logical_not(spare)
+    worthy |= best_of(order, 1) & (prior > 1e-12)
     return worthy & best_of(order, settings.max_sources or order.shape[-1])
 
 

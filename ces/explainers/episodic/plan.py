@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
 
+from ces.explainers.episodic import hiding
 from ces.core.budget import Budget
 from ces.core.errors import BudgetError, InputError
 from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
 from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
 from ces.explainers.episodic.screening import most_rollouts, needs_screening
-from ces.games.history import REACH
+from ces.games.history import REACH, is_costly
 from ces.games.problem import BACKGROUND_SHARE, Problem
 from ces.games.rollouts import HORIZON
 from ces.games.swaps import replay_ends
@@ -36,6 +37,8 @@ class SearchPlan:
     horizon: int = 0
     cause_search: CauseSearch | None = None
     closed_loop: ClosedLoopPlan | None = None
+    hiding_steps: int = 0
+    """For hiding things in costly pictures, where the closed loop is out of reach."""
     diagnosis: bool = False
     """It comes last, and keeps to whatever is left."""
     parent_search: ParentSearch = "none"
@@ -156,6 +159,12 @@ class _Planner:
                     )
                 return
         self.short["causes"] = "whether the causes hold in closed loop"
+        if is_costly(self.problem.adapter, episode := self.problem.episode):
+            length, steps = min(hiding.LONGEST, len(episode)), int(share * self.left)
+            runs = (hiding.MOST_THINGS + 1) * hiding.FEWEST_RUNS
+            if self.problem.access.price(len(episode) - length, runs, length) <= steps:
+                self.plan.hiding_steps, self.left = steps, self.left - steps
+                self.short["causes"] = "whether each frame's causes hold in closed loop"
 
     def _parents(self, share: float) -> None:
         what = "the states among each state's parents"

@@ -129,12 +129,20 @@ def _notes(of: Explanation) -> list[str]:
     if of.omitted and not notes:
         whys = listed([*dict.fromkeys(omission.why for omission in of.omitted)])
         notes.append(f"Some checks were left out, since {whys}. --detail full lists them.")
-    if of.opened and (ranking := of.opened.ranking):
-        kept, idle = len(of.states) - 1, sum(not score for score in ranking.values())
+    if hiding := of.hiding:
+        words = Wording(of)
+        hidden = [f"{r:.1f} without {words.the(name)}" for name, r in hiding.hidden.items()]
+        spare = listed([words.the(name) for name in hiding.spare]) if hiding.spare else ""
         notes.append(
-            f"Of its {len(ranking):,} inputs, {kept} passed a screening, and the rest count "
-            f"as one. Redrawing any one of {idle:,} never changed an action there. The JSON ranks "
-            "them all, under opened.ranking."
+            f"In {hiding.runs} runs of up to {hiding.steps} steps it earns {hiding.shown:.1f} on "
+            f"average. With one thing painted out, it earns {listed(hidden)}."
+            + f" So it also reacts to {spare}, but gets little from that."
+            * bool(spare)
+        )
+    if of.opened and (ranking := of.opened.ranking):
+        notes.append(
+            f"A screening kept {len(of.states) - 1} of its {len(ranking):,} inputs, and the rest "
+            "count as one. The JSON ranks them all, under opened.ranking."
         )
     if len(of.actions) > MOST_ACTIONS:
         told = f"{MOST_ACTIONS} of its {len(of.actions)} actions"

@@ -17,6 +17,8 @@ _COURSES = {
     "goes": "goes from {first} to {last}",
     "turns": "goes round from {first} to {last}",
 }
+_MEASURES = {"x": "position", "y": "height", "size": "size", "shade": "shade"}
+_SIDEWAYS = "to the left of", "to the right of"
 _NO_VERBS = {"left", "right", "up", "down", "on", "off", "low", "high", "no", "none", "noop"}
 _GERUND = re.compile(r"(?<!\bthe )(?<!\ba )\b\w*[aeiouy]\w*ing\b")
 
@@ -36,6 +38,11 @@ class Wording:
             if plain and not re.match(r"the |its |\w*[A-Z]", plain)
             else plain or name
         )
+
+    def quantity(self, name: str) -> str:
+        """`the`, where a number follows: a thing in a picture has a height or a size."""
+        thing = self.of.variable(name).thing
+        return f"the {_MEASURES[thing]} of {self.the(name)}" if thing else self.the(name)
 
     def value(self, name: str, value: float) -> str:
         labels = self.of.is_category(name) and self.of.words_of(name).labels
@@ -89,10 +96,14 @@ class Wording:
     def circumstance(self, claim: Circumstance) -> str:
         """A clause, or nothing where the state stood in no one way."""
         state, higher = claim.reason.state, bool(claim.reason.higher)
-        subject = self.the(state)
+        subject = self.quantity(state)
         match claim.standing:
             case "category":
                 return f"{subject} is {self.value(state, claim.low)}"
+            case "beside" if claim.beside:
+                other, above = claim.beside
+                sides = ("below", "above") if self.of.variable(state).thing == "y" else _SIDEWAYS
+                return f"{self.the(state)} is {sides[above]} {self.the(other)}"
             case "side":
                 return self.side(state, higher)
             case "near":
@@ -106,12 +117,13 @@ class Wording:
                     self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
                 )
                 return f"{subject} is about {own} (against {other} when it acts otherwise)"
-            case "within":
+            case "within" if not self.of.variable(state).thing:
                 return f"{subject} stays {self.span(state, claim.low, claim.high)}"
         return ""
 
     def course(self, claim: Course, subject: str | None = None) -> str:
         subject, keys = subject or self.name(claim.name), ("first", "last", "low", "high")
+        subject = self.quantity(claim.name) if self.of.variable(claim.name).thing else subject
         values = {key: self.value(claim.name, getattr(claim, key)) for key in keys}
         if not self.of.is_category(claim.name):
             return f"{subject} {_COURSES[claim.shape].format(**values)}"
