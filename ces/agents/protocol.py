@@ -11,7 +11,7 @@ import numpy as np
 from ces.agents.trained import TrainedAgent
 from ces.core.errors import InputError
 
-BatchFunction = Callable[..., np.ndarray]
+BatchFunction = Callable[..., Any]
 """Takes (n, ...) raw observations: an array, or for a Dict space a mapping of them."""
 
 
