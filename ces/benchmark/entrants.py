@@ -26,7 +26,7 @@ _PRESETS: dict[str, Explainer] = {
     "thesis": partial(_preset, **THESIS_SELECTION),
 }
 _CAUSES = _PRESETS | {name: f for name, f in BASELINES.items() if name != "influence"}
-_OF_PARENTS = "shap", "sampled_shap", "occlusion", "influence", "random"
+_OF_PARENTS = "shap", "sampled_shap", "occlusion", "occlusion_in_context", "influence", "random"
 
 ENTRANTS: dict[str, Mapping[str, Callable[..., Any]]] = {
     "causes": _CAUSES | PICTURE_BASELINES,

@@ -6,6 +6,7 @@ methods:
   shap: Exact Shapley values of the same interventions
   sampled_shap: Shapley values from sampled orders, for any number of inputs
   occlusion: How far the target moves when one input is redrawn
+  occlusion_in_context: The same, with the other inputs kept, redrawn or partly kept
   lime: A weighted linear fit of the action to which states were kept
   lime_tabular: LIME with the settings of its package's tabular explainer
   blur: How far the scores move when a thing is blurred, after Greydanus et al.

@@ -48,6 +48,17 @@ def test_one_order_and_its_reverse_give_the_exact_values_of_pairwise_products():
     assert sampled == approx(causes("shap", problem)[0]) and sampled[0, 2] == 0
 
 
+def test_only_occlusion_in_context_finds_either_of_two_sensors_that_suffice():
+    real = tanks()[0].episode.states[0]
+
+    def alarm(observations):  # the valves stay shut, so the real levels keep their signs
+        return 1e-3 * np.tile((observations[:, :2] * real[:2] > 0).any(axis=1)[:, None], 2)
+
+    problem = tanks(alarm)[0]
+    assert not causes("occlusion", problem).any()
+    assert ((causes("occlusion_in_context", problem) > 0) == [True, True, False]).all()
+
+
 def test_tabular_lime_gives_the_gap_between_a_quartiles_mean_and_the_rest():
     problem = tanks(linear)[0]
     column = problem.background.pool_states[:, 1]
@@ -72,7 +83,7 @@ def test_a_conditional_draw_takes_the_hidden_states_from_the_most_alike_candidat
 
 
 class Guess(gym.Env):
-    """Pays 1 for naming the first of three bits at the steps `paid`. The second copies the first."""
+    """Pays 1 for naming the first of three bits at the steps `paid`. The second is its twin."""
 
     observation_space, action_space = gym.spaces.Box(0, 1, (3,)), gym.spaces.Discrete(2)
 
@@ -127,7 +138,9 @@ def test_statemask_learns_to_keep_the_steps_that_pay_and_is_charged_for_its_trai
     assert 5000 < cost.simulator_steps <= 10_000
 
 
-@pytest.mark.parametrize("name", ["sampled_shap", "lime", "lime_tabular", "occlusion"])
+@pytest.mark.parametrize(
+    "name", ["sampled_shap", "lime", "lime_tabular", "occlusion", "occlusion_in_context"]
+)
 def test_a_rival_keeps_to_a_small_budget_of_calls(name):
     def run(problem):
         return causes(name, problem, call_budget=600)

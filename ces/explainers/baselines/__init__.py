@@ -18,6 +18,7 @@ BASELINES: dict[str, Explainer] = {
     "lime_tabular": lime.lime_tabular,
     "integrated_gradients": integrated_gradients,
     "occlusion": perturbation.occlusion,
+    "occlusion_in_context": perturbation.occlusion_in_context,
     "influence": influence,
     "finite_difference": perturbation.finite_difference,
     "sverl": sverl.marginal_sverl,

@@ -17,7 +17,7 @@ from ces.explainers.baselines.listing import (
 )
 from ces.explainers.view import ProblemView
 from ces.games.game import Game
-from ces.games.values import sufficiency
+from ces.games.values import CoalitionValues, sufficiency
 
 _NUDGE = 0.1  # standard deviations of the background; a category steps to its neighbours
 
@@ -29,6 +29,26 @@ def occlusion(view: ProblemView) -> Iterator[ScoredEdge]:
         inputs = len(game.layout.inputs)
         fewer = FirstSamples(game, affordable_evaluations(view) / (inputs + 2))
         return np.nan_to_num(1 - sufficiency(fewer, ~np.eye(inputs, dtype=bool)))
+
+    return from_games(view, scores)
+
+
+def occlusion_in_context(view: ProblemView) -> Iterator[ScoredEdge]:
+    """The mean squared change when one input is switched between kept and redrawn.
+
+    It is averaged over four contexts: the others all kept, all redrawn, and twice 70% of them kept.
+    """
+
+    def scores(game: Game) -> np.ndarray:
+        inputs = len(game.layout.inputs)
+        contexts = view.generator.random((4, inputs)) < [[1], [0], [0.7], [0.7]]
+        # Each context comes first as it is, and then with each input switched.
+        masks = np.vstack([*contexts[:, None] ^ np.eye(1 + inputs, inputs, -1, dtype=bool)])
+        values = CoalitionValues(
+            FirstSamples(game, affordable_evaluations(view) / len(masks)), masks
+        )
+        rows = np.arange(len(masks)).reshape(4, -1)
+        return np.nan_to_num(np.mean([values.movement(r[1:], r[:1]) for r in rows], axis=0))
 
     return from_games(view, scores)
 

@@ -16,7 +16,7 @@ from ces.explainers.baselines.listing import discrete_scores, from_steps
 from ces.explainers.view import ProblemView
 
 _DEPTH, _ROUNDS, _BRANCHES, _POOL_ROWS, _STEPS = 8, 2, 8, 2000, 200
-_GLOBAL_SHARE = 0.5  # of a score; the rest comes from the splits on the step's own path
+_GLOBAL_SHARE = 0.85  # of a score; the rest comes from the splits on the step's own path
 
 
 def viper(view: ProblemView) -> Iterator[ScoredEdge]:
