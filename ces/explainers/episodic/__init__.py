@@ -51,7 +51,7 @@ def solve(
     # A threaded matrix product may add in another order, and so give other bytes.
     with threadpool_limits(1, "blas"):
         replays = replay_swaps(problem, plan.swaps, plan.horizon) if plan.swaps else []
-        graph = graph_of(evaluate_backward(problem, plan, replays))
+        graph = graph_of(found := evaluate_backward(problem, plan, replays))
         frames = explain_forward(problem, plan, graph, replays)
         diagnosis = None
         if plan.diagnosis:
@@ -91,6 +91,7 @@ def solve(
         trajectory=trajectory,
         final_state=episode.final_state,
         things=regions_of(problem.adapter, episode),
+        hiding=found[0]["cause"].hiding,
     )
     if problem.settings.directions:
         with threadpool_limits(1, "blas"):
