@@ -9,13 +9,15 @@ import gymnasium as gym
 import numpy as np
 
 from ces.core.records.words import Words, parse_words, require_fit
-from ces.core.variables import Variable
+from ces.core.variables import Variable, names_of
 from ces.envs.adapter import Adapter
 from ces.envs.builtin import builtin_adapter
 from ces.formats.words import read_words
 
 GivenWords = Mapping[str, Any] | str | os.PathLike[str]
 """Variables' names mapped to their words, or a file that holds such a mapping."""
+OTHERS = "other_columns"
+"""The name of the group of states that a screening did not keep."""
 _SIDES = {
     "x": ("further left", "further right"),
     "y": ("lower", "higher"),
@@ -40,6 +42,8 @@ def words_for(
         return _with_directions(own, variables)
     is_file = isinstance(given, str | os.PathLike)
     theirs = read_words(Path(given)) if is_file else parse_words(given)  # type: ignore[arg-type]
+    if OTHERS in (names := names_of(variables)):  # the user can't know which states will be kept
+        theirs = {name: words for name, words in theirs.items() if name in names}
     require_fit(theirs, variables)
     return _with_directions(own | theirs, variables)
 

@@ -13,6 +13,7 @@ from ces.games.game import ALL, GameLayout, Outcomes, to_subsets
 from ces.games.history import History
 
 _BATCH = 32_768  # fixed, since a network's output depends on its batch in the last digits
+_BATCH_BYTES = 2**26
 
 
 class PolicyGame:
@@ -78,9 +79,9 @@ class PolicyGame:
         _, first, back = np.unique(
             (telling * count + np.arange(count)).ravel(), return_index=True, return_inverse=True
         )
-        answers = []
-        for i in range(0, len(first), _BATCH):
-            mask, sample = np.divmod(first[i : i + _BATCH], count)
+        answers, size = [], min(_BATCH, _BATCH_BYTES // real.nbytes)
+        for i in range(0, len(first), size):
+            mask, sample = np.divmod(first[i : i + size], count)
             seen = mix(variables, masks.take(mask, 0), real, others.take(sample, 0))
             answers.append(self.policy.at(self.episode, step, seen))
         return np.concatenate(answers).take(back, 0).reshape(len(masks), count, -1)

@@ -13,10 +13,10 @@ from ces.core.settings import MAX_VARIABLES
 from ces.engines.stepping import step_all
 from ces.envs.grouping import with_group
 from ces.envs.probing import PROBE_SEED
+from ces.envs.words import OTHERS
 from ces.envs.world import World, active_layers
 
 MOST_KEPT = 24
-OTHERS = "other_columns"
 _LEAST = 0.01  # of the best score; a column below this joins the others
 _STEPS, _LONGEST = 1_000, 250  # of all episodes that are played, and of one
 _ASKED = 400  # steps at which an agent with no memory is asked about every column

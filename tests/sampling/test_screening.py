@@ -31,7 +31,9 @@ def agent(x):
 
 def test_the_ranking_follows_the_squared_weights_and_the_rest_are_one_variable():
     settings = ces.Settings(max_frames=1, background=32, diagnose=False)
-    explanation = ces.explain(agent, Wide, settings=settings, budget=5000)
+    explanation = ces.explain(
+        agent, Wide, settings=settings, budget=5000, words={"s7": "heat", "s9": "unread"}
+    )
     ranking = explanation.opened.ranking
     assert len(ranking) == 300
     assert [name for name, score in ranking.items() if score] == ["s7", "s211", "s40"]

@@ -40,7 +40,7 @@ def blur(view: ProblemView) -> Iterator[ScoredEdge]:
             grid, np.indices((height, width)) / stride, order=1, mode="nearest"
         )
 
-    return _by_thing(view, "scores", saliency, np.mean)
+    return _by_thing(view, ["scores"], saliency, np.mean)
 
 
 def gradient_saliency(view: ProblemView) -> Iterator[ScoredEdge]:
@@ -53,17 +53,16 @@ def gradient_saliency(view: ProblemView) -> Iterator[ScoredEdge]:
         (gradient,) = torch.autograd.grad(scores.max() - scores.mean(), given)
         return _upright(gradient[0].abs().numpy()).max(axis=2)
 
-    return _by_thing(view, "module", saliency, np.sum)
+    return _by_thing(view, ["scores", "module"], saliency, np.sum)
 
 
 def _by_thing(
-    view: ProblemView, part: str, saliency: Callable, pool: Callable
+    view: ProblemView, parts: list[str], saliency: Callable, pool: Callable
 ) -> Iterator[ScoredEdge]:
     first = view.observations(view.episode.states[:1])
-    if not (view.regions(0) and isinstance(first, np.ndarray) and getattr(view.agent, part, None)):
-        raise NotImplementedError(
-            f"it needs an agent on one picture, with no memory and with {part}"
-        )
+    has_parts = all(getattr(view.agent, part, None) for part in parts)
+    if not (view.regions(0) and isinstance(first, np.ndarray) and has_parts):
+        raise NotImplementedError(f"it needs an agent on one picture, with {' and '.join(parts)}")
 
     def as_observed(pictures: np.ndarray) -> np.ndarray:
         """(n, H, W, C) -> the env's order of axes. They stay floats, so that no blur is lost."""
