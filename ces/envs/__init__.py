@@ -53,10 +53,12 @@ def open_env(
     regions: RegionFunction | None = None,
     masked: bool = False,
     success: Success | None = None,
+    faulty_sensors: bool = False,
 ) -> World:
     """Open an id, a factory or an instance. An instance is used as it is, and is not copied.
 
-    With `masked`, each row of states carries the env's mask of legal actions.
+    With `masked`, each row of states carries the env's mask of legal actions. With
+    `faulty_sensors`, a built-in env is known by its observations, though a trial finds them sound.
     """
     require_success(success)
     name, instance, make, kwargs = instantiate(env, dict(env_kwargs or {}))
@@ -65,6 +67,8 @@ def open_env(
     base = _base_adapter(
         world, set_state, regions, as_columns=names is not None or bool(groups or set_state)
     )
+    if faulty_sensors and not isinstance(base, Observed):
+        base = WrappedBuiltin(instance, base)
     base.success = success
     adapter = arranged(base, names, groups, masked=masked)
     own = names_of(adapter.states + adapter.actions)

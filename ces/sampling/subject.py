@@ -110,6 +110,7 @@ def open_subject(
     groups: Groups | None = None,
     regions: RegionFunction | None = None,
     success: Success | None = None,
+    faulty_sensors: bool = False,
 ) -> Subject:
     """The env and its arguments are the caller's, or else the episode's, or else the agent's.
 
@@ -137,6 +138,7 @@ def open_subject(
         regions=regions,
         masked=opened.masked,
         success=success,
+        faulty_sensors=faulty_sensors,
     )
     try:
         world = opening(env)
