@@ -18,7 +18,7 @@ from ces.core.grouping import Grouping
 from ces.core.settings import PRESETS
 from ces.explainers.baselines import BASELINES
 from ces.explainers.episodic import choose_edges
-from ces.explainers.view import Explainer, behind
+from ces.explainers.view import Explainer, problem_of
 from ces.games.problem import Problem, build_problem
 from ces.metrics import Row, measure, require_measures
 from ces.metrics.reference import Entry, Judge, fresh_pool
@@ -50,8 +50,8 @@ THESIS_SELECTION = PRESETS["thesis"].model_dump(
     include={"objective", "solver", "explain_every_action", "explain_derived", "draws"}
 )
 OURS: dict[str, Explainer] = {
-    "faithful": lambda view: choose_edges(behind(view)),
-    "thesis": lambda view: choose_edges(behind(view), **THESIS_SELECTION),
+    "faithful": lambda view: choose_edges(problem_of(view)),
+    "thesis": lambda view: choose_edges(problem_of(view), **THESIS_SELECTION),
 }
 CONTEST_BASELINES = ("shap", "lime", "integrated_gradients", "occlusion", "influence", "random")
 

@@ -12,12 +12,12 @@ from ces.explainers.baselines import BASELINES, PICTURE_BASELINES, STEP_BASELINE
 from ces.explainers.baselines.listing import from_array
 from ces.explainers.diagnosis.importance import score_steps
 from ces.explainers.episodic import rank_edges
-from ces.explainers.view import Explainer, ProblemView, behind
+from ces.explainers.view import Explainer, ProblemView, problem_of
 
 
 def _preset(view: ProblemView, **changes: object) -> Iterator[ScoredEdge]:
     (kind,) = ASKED[view.track]
-    return from_array(view, kind, rank_edges(behind(view), kind, **changes))
+    return from_array(view, kind, rank_edges(problem_of(view), kind, **changes))
 
 
 _PRESETS: dict[str, Explainer] = {
@@ -31,7 +31,7 @@ _OF_PARENTS = "shap", "sampled_shap", "occlusion", "occlusion_in_context", "infl
 ENTRANTS: dict[str, Mapping[str, Callable[..., Any]]] = {
     "causes": _CAUSES | PICTURE_BASELINES,
     "parents": _PRESETS | {name: f for name, f in BASELINES.items() if name in _OF_PARENTS},
-    "moments": {"faithful": lambda view: score_steps(behind(view)), **STEP_BASELINES},
+    "moments": {"faithful": lambda view: score_steps(problem_of(view)), **STEP_BASELINES},
     # An altered agent has no torch module.
     "faults": {name: f for name, f in _CAUSES.items() if name != "integrated_gradients"},
     "bugs": bugs.ENTRANTS,

@@ -113,11 +113,11 @@ class ProblemView:
     @cached_property
     def pool(self) -> Background:
         """All the steps of the episodes that `background` was drawn from."""
-        return deepcopy(behind(self).background)
+        return deepcopy(problem_of(self).background)
 
     def policy_steps(self, frame: int, action: int) -> list[int]:
         """The steps of a frame at which an intervention examines this action."""
-        return behind(self).policy_steps(frame, action)
+        return problem_of(self).policy_steps(frame, action)
 
     def game(self, kind: Kind, frame: int) -> GameView:
         if kind not in ASKED[self.track]:
@@ -129,7 +129,7 @@ class ProblemView:
 
         An agent that remembers or samples needs `step`, and has the memory and draws of that step.
         """
-        problem = behind(self)
+        problem = problem_of(self)
         if step is not None:
             return problem.policy.at(problem.episode, step, self._rows(states))
         if problem.policy.has_memory:
@@ -138,7 +138,7 @@ class ProblemView:
 
     def observations(self, states: ArrayLike) -> np.ndarray:
         """(n, states) -> (n, ...), as `agent` takes them."""
-        return behind(self).adapter.to_observations(self._rows(states))
+        return problem_of(self).adapter.to_observations(self._rows(states))
 
     def regions(self, step: int) -> dict[str, np.ndarray]:
         """Each thing's mask (H, W) in the picture of a step. Empty if there are no pictures."""
@@ -167,9 +167,9 @@ class ProblemView:
         if len(masks) > MAX_MASKS:
             raise NotImplementedError(f"an intervention takes at most {MAX_MASKS:,} subsets")
         if target not in self.targets:
-            shape = len(masks), len(behind(self).background)
+            shape = len(masks), len(problem_of(self).background)
             return np.zeros((*shape, 1)), np.ones(shape, bool)
-        game = behind(self).game("cause" if target in self.actions else "parent", frame)
+        game = problem_of(self).game("cause" if target in self.actions else "parent", frame)
         # One rollout answers for all of a frame's targets, which are usually asked for in turn.
         if (question := (frame, masks.shape, masks.tobytes())) not in self._last:
             self._last = {question: game.evaluate(masks)}
@@ -184,7 +184,7 @@ class ProblemView:
 
         `controller(step, rows, states)` gives the actions (m, actions) of the branches `rows` (m,).
         """
-        problem = behind(self)
+        problem = problem_of(self)
         if start not in range(len(problem.episode)):
             raise InputError(f"start must be a step from 0 to {len(problem.episode) - 1}")
         if count < 1 or (steps is not None and steps < 1):
@@ -204,19 +204,19 @@ class ProblemView:
 
     def price(self, start: int, count: int, steps: int) -> int:
         """The most simulator steps that `branch` can charge for these branches."""
-        return behind(self).access.price(start, count, steps)
+        return problem_of(self).access.price(start, count, steps)
 
     def blind(self, frame: int, keep: np.ndarray, horizon: int) -> np.ndarray:
         """keep (sets, repeats, actions, states) -> (sets, repeats): returns from the frame's start.
 
         In the frame, the states that an action doesn't keep are redrawn from the pool at each step.
         """
-        problem = behind(self)
+        problem = problem_of(self)
         return MaskedRollouts(problem, problem.background, horizon).returns(frame, keep)
 
     def overrule(self, steps: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Masks (sets, T) and actions (draws, T, actions) -> the change in return (sets, draws)."""
-        return overruled_returns(behind(self), steps, actions)
+        return overruled_returns(problem_of(self), steps, actions)
 
     def rollout(
         self, start: int, states: np.ndarray, plans: np.ndarray, plan_of: np.ndarray
@@ -224,23 +224,23 @@ class ProblemView:
         """Set `states[i]` at step `start`, and play the actions `plans[plan_of[i]]` from there."""
         if "parent" not in ASKED[self.track]:
             raise NotImplementedError("states can be set only where parents are scored")
-        problem = behind(self)
+        problem = problem_of(self)
         return problem.access.rollout(problem.episode, start, states, plans, plan_of)
 
     def random_actions(self, draws: int) -> np.ndarray:
         """(draws, T, actions), uniform over the action space."""
-        problem = behind(self)
+        problem = problem_of(self)
         return random_actions(problem.adapter, problem.episode, draws, self.generator)
 
     def _rows(self, states: ArrayLike) -> np.ndarray:
-        return _batch("states", states, float, behind(self).episode.states.shape[1])
+        return _batch("states", states, float, problem_of(self).episode.states.shape[1])
 
 
 Explainer = Callable[[ProblemView], Any]
 """Our presets, the baselines and a stranger's function alike. It scores edges, or steps."""
 
 
-def behind(view: ProblemView) -> Problem:
+def problem_of(view: ProblemView) -> Problem:
     """The whole problem. No baseline calls this."""
     return _PROBLEMS[view._key]
 

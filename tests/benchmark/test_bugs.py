@@ -176,7 +176,7 @@ def test_a_bug_costs_return_and_the_other_changes_do_not(family, bug):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", TASKS)
 def test_every_bug_of_a_family_costs_return(family):
-    for seed in range(20):
+    for seed in range(TASKS[family].cases):
         check_cost(draw_case(family, seed))
 
 

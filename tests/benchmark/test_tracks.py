@@ -20,7 +20,7 @@ from ces.core.edges import ASKED
 from ces.core.episode import Episode
 from ces.envs.designs import Design, draw_design
 from ces.explainers.baselines.listing import from_array
-from ces.explainers.view import ProblemView, behind
+from ces.explainers.view import ProblemView, problem_of
 from ces.games.problem import Problem
 from ces.metrics.referees import PrecisionReferee
 from ces.metrics.truth import Fault, Known
@@ -53,7 +53,7 @@ def test_an_oracle_scores_one(staged):
             return truth
         scores = truth
         if track == "faults":
-            altered = behind(view).episode is setup.problems[1].episode
+            altered = problem_of(view).episode is setup.problems[1].episode
             scores = np.tile(truth.reshape(1, -1) * (2 * altered - 1), (len(view.frames), 1, 1))
         return from_array(view, ASKED[track][0], scores)
 
@@ -77,17 +77,13 @@ def test_the_truth_cannot_be_reached_from_the_problem(staged):
     views = [ProblemView(problem, track) for problem in setup.problems]
     assert not [thing for thing in reachable(views) if isinstance(thing, secrets)]
     assert {view.env for view in views} == {"GeneratedWorld-v1"}
-    assert any(isinstance(thing, Design) for thing in reachable(behind(views[0])))
+    assert any(isinstance(thing, Design) for thing in reachable(problem_of(views[0])))
 
 
 def test_an_entrants_result_and_cost_do_not_depend_on_who_ran_before_it(staged):
     track, setup = staged
-    slow = (
-        "thesis",
-        "influence",
-        "integrated_gradients",
-        "statemask",
-    )  # each has a test of its own
+    # Each of these has a test of its own.
+    slow = "thesis", "influence", "integrated_gradients", "statemask", "blur", "gradient_saliency"
     together = run_entrants(
         setup, track, {k: f for k, f in ENTRANTS[track].items() if k not in slow}
     )

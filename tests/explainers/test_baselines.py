@@ -1,6 +1,8 @@
 """Each rival's values, on a case whose answer is known."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +12,7 @@ from scipy.stats import pearsonr
 
 from ces.benchmark.cost import Meter
 from ces.core.edges import read_edges
+from ces.explainers import baselines
 from ces.explainers.baselines import BASELINES, STEP_BASELINES
 from ces.explainers.baselines.shap import permutation_values
 from ces.explainers.baselines.sverl import conditional_draws
@@ -31,6 +34,11 @@ def linear(observations):
 
 def products(observations):
     return 0.1 * observations[:, :2] * observations[:, 1:]
+
+
+def test_no_baseline_reaches_past_the_public_problem():
+    sources = [path.read_text() for path in Path(baselines.__file__).parent.glob("*.py")]
+    assert sources and not [text for text in sources if re.search(r"problem_of|view\._", text)]
 
 
 def test_correlation_is_pearsons():
