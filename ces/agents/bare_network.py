@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import gymnasium as gym
@@ -197,7 +198,7 @@ def _run(runtime: Runtime, batch: Batch, size: int) -> Outputs:
     count, parts = _count(batch), []
     for start in range(0, count, size):
         rows = np.minimum(start + np.arange(size), count - 1)
-        outputs = runtime(_each(batch, lambda part, rows=rows: part[rows]))
+        outputs = runtime(_each(batch, itemgetter(rows)))
         own = {name: x for name, x in outputs.items() if size == 1 or x.shape[:1] == (size,)}
         if outputs and _by_preference(outputs)[0] not in own:
             raise ValueError(f"its output has no row for each of {size} observations")

@@ -197,7 +197,7 @@ class DependenceCallback(BaseCallback):
 
 def _active_wrappers(envs: Any) -> list[str]:
     """Name the wrappers that may change observations, outermost first."""
-    names = []
+    names: list[str] = []
     while isinstance(envs, VecEnvWrapper):
         names, envs = [*names, type(envs).__name__], envs.venv
     text = envs.env_method("__str__", indices=[0])[0]  # such as <Monitor<TimeLimit<Env<ID>>>>

@@ -56,9 +56,7 @@ def take_detours(world: World, episode: Episode, stride: int) -> list[Stretch]:
         choose = _strayer(world.adapter, episode, start, number, rng)
         detours.append(first := _play(world, episode, start, steps, choose))
         left -= start + max(len(first.rewards), 1)
-        again = _play(
-            world, episode, start, len(first.rewards), lambda t, _, own=first: own.actions[[t]]
-        )
+        again = _play(world, episode, start, len(first.rewards), _repeating(first.actions))
         runs = (
             np.column_stack([own.states[:, : len(names)], own.rewards]) for own in (first, again)
         )
@@ -72,9 +70,9 @@ def follow(adapter: Adapter, envs: Sequence[gym.Env], stretches: Sequence[Stretc
         going = [i for i, stretch in enumerate(stretches) if t < len(stretch.rewards)]
         if not going:
             break
-        actions, states, rewards = (
-            np.array([stretches[i][field][t] for i in going]) for field in (1, 2, 3)
-        )
+        running = [stretches[i] for i in going]
+        now = [(own.actions[t], own.states[t], own.rewards[t]) for own in running]
+        actions, states, rewards = map(np.array, zip(*now, strict=True))
         step = step_all(adapter, [envs[i] for i in going], actions, t)
         if not (np.array_equal(step.states, states) and np.array_equal(step.rewards, rewards)):
             return False
@@ -108,6 +106,10 @@ def _strayer(
     return choose
 
 
+def _repeating(actions: np.ndarray) -> Choose:
+    return lambda t, state: actions[[t]]
+
+
 def _play(world: World, episode: Episode, start: int, steps: int, choose: Choose) -> Stretch:
     env, adapter = active_layers(world.instance())[0], world.adapter
     world.reset(env, episode.seed)
@@ -134,7 +136,7 @@ def _play(world: World, episode: Episode, start: int, steps: int, choose: Choose
 def require_repeatable(world: World, played: Episode, limit: int) -> None:
     """Replay an overruled episode before its return is stated: twice, if `limit` steps allow."""
     for _ in range(0 if world.reproducible else min(2, limit // len(played))):
-        again = _play(world, played, 0, len(played), lambda t, _: played.actions[[t]])
+        again = _play(world, played, 0, len(played), _repeating(played.actions))
         _require_same(
             world, played.seed, 0, ["the reward"], played.rewards[:, None], again.rewards[:, None]
         )

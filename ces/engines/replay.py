@@ -201,7 +201,7 @@ class Replayer:
                 step = self._stepper.step(rows - wave[0], np.asarray(actions), start + t)
                 states[rows, t + 1], rewards[rows, t] = step.states, step.rewards
                 lengths[rows], truncated[rows] = t + 1, step.truncated & ~step.terminated
-                judged = np.not_equal(step.successes, None)
+                judged = np.array([success is not None for success in step.successes])
                 successes[rows[judged]] = step.successes[judged]
                 ended = step.terminated | step.truncated
                 states[rows[ended], t + 2 :] = step.states[ended, None]

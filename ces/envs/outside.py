@@ -33,7 +33,9 @@ class OutsideState:
             part for kind in kinds for part in vars(kind).values() if inspect.isfunction(part)
         ]
         names = {name for method in methods for name in _names(method.__code__)}
-        spaces = [(kind.__name__, vars(kind)) for kind in kinds]
+        spaces: list[tuple[str, Mapping[str, Any]]] = [
+            (kind.__name__, vars(kind)) for kind in kinds
+        ]
         spaces += [(method.__module__, method.__globals__) for method in methods]
         for owner, space in spaces:
             for name in (names & space.keys()) - {"metadata"}:

@@ -17,7 +17,8 @@ class MountainCar(StateVector):
         "x": Words(low="being further left", high="being further right", watch=True),
         "vx": signed("moving left", "moving right"),
     }
-    kernel, influence_graph = "mountain_car", "mountaincar"
+    kernel = "mountain_car"
+    influence_graph: str | None = "mountaincar"
     if_terminated, if_truncated = ("reached the flag", True), ("timed out", False)
 
     def kernel_constants(self, env: Any) -> tuple[float, ...]:
