@@ -16,19 +16,17 @@ from ces.frames.parts import steps_of
 
 BACKTRACK = 0.1
 """A value rises if it never drops from an earlier peak by more than this share of its rise."""
-NEARLY_ALL = 0.9
-"""The share of a deed's steps at which a state must be as it is said to be."""
+NEARLY_ALL, MOSTLY = 0.9, 0.7
+"""The shares of a deed's steps at which a claim must hold, and one that only says "mostly"."""
 SLIGHT, NEAR = 0.25, 0.5
 """In standard deviations: the least that is high or low, and the most that is near a middle."""
 CORRELATION = 0.25
 """The least between a state and an action that is said to follow it."""
-FOLLOWS = 0.7
-"""Of the steps with a state on one side, the share with the action on the side that is named."""
 _MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
 _NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
 
 Shape = Literal["holds", "stays", "swings", "rises", "falls", "goes", "turns"]
-Standing = Literal["category", "beside", "side", "near", "unusual", "contrast", "within", "varied"]
+Standing = Literal["category", "beside", "side", "mostly", "near", "unusual", "contrast", "within", "varied"]
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,9 @@ class Circumstance:
     reason: Reason
     standing: Standing
     """At nearly all of them it has the category `low`, is on the reason's side of its middle, is
-    near that middle, or is on the reason's side of its usual value. Failing those, its median is on
-    that side of the reason's `instead`, or only its range is claimed. A varied category has no
-    claim."""
+    near that middle, or is on the reason's side of its usual value. Failing those, it is MOSTLY on
+    that side of its middle, or its median is on that side of the reason's `instead`, or only its
+    range is claimed. A varied category has no claim."""
     low: float
     median: float
     high: float
@@ -159,6 +157,7 @@ def circumstance(of: Explanation, part: Part, deed: Deed, reason: Reason) -> Cir
         "near": np.abs(offset) < NEAR * spread if idle or not sign else False,
         # "High" would mislead where the numbers have a sign, as of a fall that is slow.
         "unusual": (unusual > SLIGHT * spread) & (words.middle is None),
+        "mostly": bool(words.low) and np.mean(sign * offset > least) >= MOSTLY,
         "contrast": sign * (median - (reason.instead or 0)) > 0.1 * spread,
         "within": True,
     }
@@ -205,8 +204,8 @@ def response(of: Explanation, part: Part, deed: Deed) -> Response | None:
         state_up = action_up == higher
         # Words for a side are true only if the state goes there, and the action then follows.
         acts = np.ones(len(steps), bool) if rest is None else (taken > rest) == action_up
-        there = np.ones(len(steps), bool) if middle is None else (seen > middle) == state_up
-        if there.mean() > 0.2 and acts[there].mean() >= FOLLOWS:
+        there = (seen > (seen.mean() if middle is None else middle)) == state_up
+        if there.mean() > 0.2 and acts[there].mean() >= MOSTLY:
             crosses = middle is None or there.mean() < NEARLY_ALL
             return Response(state, state_up, action_up, bool(crosses))
     return Response(state, higher, True, None)

@@ -9,7 +9,6 @@ from PIL import Image, ImageChops
 
 from ces.core.errors import InputError
 from ces.core.records.explanation import Explanation
-from ces.render.outlines import outlined
 
 CHANGE = 50
 """A pixel has changed when a channel moves by this much; less is noise, or faint scenery."""
@@ -62,6 +61,8 @@ def album_of(explanation: Explanation) -> Album | None:
     """The explanation's pictures. Those that an agent saw have their causes outlined."""
     pictures = explanation.pictures
     if explanation.things:
+        from ces.render.outlines import outlined  # which brings matplotlib and scipy.ndimage
+
         opened = ((step, open_picture(file, step)) for step, file in pictures.items())
         pictures = {step: outlined(explanation, step, picture) for step, picture in opened}
     return Album(pictures, outlined=bool(explanation.things)) if pictures else None

@@ -145,18 +145,20 @@ class Checker:
         holds = {
             "category": lambda value: value == claim.low,
             "side": lambda value: sign * (value - middle) > 0,
+            "mostly": lambda value: sign * (value - middle) > 0,
             "near": lambda value: abs(value - middle) < claims.NEAR * spread,
             "unusual": lambda value: (
                 sign * self.of.variable(name).difference(value, self.of.expected[name]) > 0
             ),
         }.get(claim.standing)
         if holds:
-            assert sum(map(holds, seen)) >= claims.NEARLY_ALL * len(seen) - 1e-9
+            least = claims.MOSTLY if claim.standing == "mostly" else claims.NEARLY_ALL
+            assert sum(map(holds, seen)) >= least * len(seen) - 1e-9
         if claim.beside:
             other, above = claim.beside
             gaps = np.subtract(seen, self.values(other, self.steps(part, deed)))
             assert np.mean(gaps > 0 if above else gaps < 0) >= claims.NEARLY_ALL
-        if claim.standing in ("side", "unusual", "contrast"):
+        if claim.standing in ("side", "mostly", "unusual", "contrast"):
             assert higher is not None
         if claim.standing == "contrast":
             assert sign * (claim.median - claim.reason.instead) > 0
@@ -175,9 +177,9 @@ class Checker:
             follows = [
                 rest is None or (action > rest) == claim.action_up
                 for state, action in zip(seen, taken, strict=True)
-                if middle is None or (state > middle) == claim.state_up
+                if (state > (statistics.mean(seen) if middle is None else middle)) == claim.state_up
             ]
-            assert follows and statistics.mean(follows) >= claims.FOLLOWS - 0.01
+            assert follows and statistics.mean(follows) >= claims.MOSTLY - 0.01
         nudge = np.zeros(self.rows.shape[1])
         columns = [self.of.states.index(claim.state), *self.of.variable(claim.state).members]
         nudge[columns] = statistics.pstdev(seen)

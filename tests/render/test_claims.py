@@ -147,7 +147,7 @@ def test_a_part_matters_most_only_if_its_interval_is_clear_of_the_rest(
         effect = ReturnEffect(change=1, low=0, high=2, swaps=32, other_outcomes={"fell": count})
         frame.conduct["main"] = frame.conduct["main"].model_copy(update={"return_effect": effect})
     assert comparisons(explanation, find_parts(explanation))[0].leads is leads
-    assert ("This mattered most" in tell(explanation)) is leads
+    assert ("This mattered most" in " ".join(tell(explanation).split())) is leads
 
 
 def test_a_stated_effect_on_the_return_has_the_sign_that_a_plain_loop_finds():

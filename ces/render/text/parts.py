@@ -199,7 +199,7 @@ def _in_response(words: Wording, part: Part, deed: Deed, taken: claims.Course) -
 def _response(words: Wording, deed: Deed, claim: claims.Response) -> str:
     """Such as "fire harder the more it is falling"."""
     own, state = words.of.words_of(deed.action), claim.state
-    verb = f"{'raise' if claim.action_up else 'lower'} {words.the(deed.action)}"
+    verb = f"set {words.the(deed.action)} {'higher' if claim.action_up else 'lower'}"
     if claim.crosses is None:
         return f"{verb} when {words.the(state)} is {'higher' if claim.state_up else 'lower'}"
     verb = (own.high if claim.action_up else own.low) or verb

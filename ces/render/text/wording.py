@@ -106,6 +106,8 @@ class Wording:
                 return f"{self.the(state)} is {sides[above]} {self.the(other)}"
             case "side":
                 return self.side(state, higher)
+            case "mostly":
+                return f"{self.side(state, higher)} at most of those steps"
             case "near":
                 return f"{subject} is near {self.of.words_of(state).middle:g}"
             case "unusual":
