@@ -136,7 +136,8 @@ def test_saving_imports_neither_pandas_nor_pyplot(tmp_path):
     fixture = Path(__file__).parents[1] / "formats" / "fixtures" / "explanation-1.json"
     code = (
         f"import sys, ces; ces.save(ces.load({str(fixture)!r}), {str(tmp_path)!r}); "
-        "print({'pandas', 'seaborn', 'scipy.ndimage', 'scipy.optimize', 'matplotlib.pyplot'} & set(sys.modules))"
+        "slow = {'pandas', 'seaborn', 'scipy.ndimage', 'scipy.optimize', 'matplotlib.pyplot'}; "
+        "print(slow & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout == "set()\n"

@@ -82,6 +82,9 @@ def _reasons(
     everything, candidates = range(len(of.states)), _candidates(of, part, deed)
     alone = {state: undone([state]) for state in candidates}
     saved = {state: 1 - undone([*{*everything} - {state}]) for state in candidates}
+    if deed.kind == "route":  # where it leads is told by what stays the same along it, if anything
+        steady = [i for i in candidates if not np.ptp(real[:, i]) and alone[i].mean() >= SOME]
+        candidates = steady or candidates
     first = max(candidates, key=lambda state: alone[state].mean() + saved[state].mean())
     found = {first: alone[first]}
     if alone[first].mean() < MOST and candidates[1:]:
@@ -147,24 +150,25 @@ def _trials(
     A change sets its highest third against its lowest. Other deeds take foils from any episode.
     """
     episode, background, column = problem.episode, problem.background, of.actions.index(deed.action)
-    taken = episode.actions[:, column]
+    rng = generator("reasons", episode.seed, int(steps[0]), deed.action, deed.kind)
+    taken, count = episode.actions[:, column], _trial_count(problem)
     if deed.kind == "change":
         low, high = taken[steps].min() + np.ptp(taken[steps]) * np.array([1, 2]) / 3
-        steps, lowest = steps[taken[steps] >= high], steps[taken[steps] <= low]
-        pool, actions = episode.states[lowest], taken[lowest]
-    else:
-        pool = np.vstack([episode.states[:-1], background.pool_states])
-        actions = np.concatenate([taken, background.pool_actions[:, column]])
-    rng = generator("reasons", episode.seed, int(steps[0]), deed.action, deed.kind)
-    trials = []
-    for step in np.resize(rng.permutation(steps), _trial_count(problem)):
-        if deed.kind == "change":
-            others = np.flatnonzero(actions < taken[step])
-        else:
-            others = np.flatnonzero(_differ(of, deed.action, actions, taken[step]))
-        trials += [(step, rng.choice(others))] if len(others) else []
-    paired, foils = np.array(trials, int).reshape(-1, 2).T
-    return paired, pool[foils], actions[foils]
+        foils = rng.choice(steps[taken[steps] <= low], count)
+        steps = np.resize(rng.permutation(steps[taken[steps] >= high]), count)
+        apart = taken[steps] > taken[foils]
+        return steps[apart], episode.states[foils[apart]], taken[foils[apart]]
+
+    pool = np.vstack([episode.states[:-1], background.pool_states])
+    actions = np.concatenate([taken, background.pool_actions[:, column]])
+    steps, foils = np.resize(rng.permutation(steps), count), np.full(count, -1)
+    # Only a route has several actions, each of which needs foils of its own.
+    own = taken[steps] if deed.kind == "route" else np.full(count, np.median(taken[steps]))
+    for value in np.unique(own):
+        if len(others := np.flatnonzero(_differ(of, deed.action, actions, value))):
+            foils[own == value] = rng.choice(others, np.sum(own == value))
+    apart = (foils >= 0) & (actions[foils] != taken[steps])
+    return steps[apart], pool[foils[apart]], actions[foils[apart]]
 
 
 def _differ(
@@ -177,18 +181,12 @@ def _differ(
 
 
 def _candidates(of: Explanation, part: Part, deed: Deed) -> list[int]:
-    """Every state, or of many, the action's weightiest causes in the part's frames.
-
-    Where a route leads is explained by the states that stay the same along it.
-    """
+    """Every state, or of many, the action's weightiest causes in the part's frames."""
     weights = dict.fromkeys(of.states, 0.0)
     for frame in of.frames_in(part.start, part.stop):
         for edge in frame.causes_of(deed.action):
             weights[edge.source] += (frame.stop - frame.start) * max(edge.strength or 0, 0.01)
     names = sorted(of.states, key=lambda state: -weights[state])
-    if deed.kind == "route":
-        seen = {name: of.series(name)[part.start : part.stop] for name in names}
-        names = [name for name in names if not np.ptp(seen[name])] or names
     return [of.states.index(name) for name in names[:_MOST_STATES]]
 
 

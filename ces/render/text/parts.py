@@ -160,7 +160,7 @@ def _because(words: Wording, part: Part, deed: Deed) -> str:
 
 def _no_reason(words: Wording, part: Part, deed: Deed) -> str:
     if deed.reasons:
-        return " (no one state accounts for that)"
+        return " (no single reason was found)"
     if deed.reasons is not None:
         return " (it was never seen to do anything else)"
     # None was examined, as in an older file, but the frames still list their causes.
