@@ -26,7 +26,9 @@ _MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
 _NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
 
 Shape = Literal["holds", "stays", "swings", "rises", "falls", "goes", "turns"]
-Standing = Literal["category", "beside", "side", "mostly", "near", "unusual", "contrast", "within", "varied"]
+Standing = Literal[
+    "category", "beside", "side", "mostly", "near", "unusual", "contrast", "within", "varied"
+]
 
 
 @dataclass(frozen=True)
@@ -272,5 +274,6 @@ def _is_notable(of: Explanation, found: Comparison) -> bool:
     if found.by_outcome:
         return found.size[0] >= _NOTABLE_RATE
     least = _NOTABLE_RETURN * sum(map(abs, of.trajectory.rewards))
-    fitting = of.success is not False or found.effect.change < 0
+    # A gain in replays that were cut short may be paid for later.
+    fitting = found.effect.until is None if found.effect.change < 0 else of.success is not False
     return found.effect.is_clear and abs(found.effect.change) > least and fitting

@@ -176,7 +176,11 @@ def test_only_a_verb_is_conjugated(make_explanation, label, told):
     ("interval", "until", "told"),
     [
         ((1, 9), None, "use of main here, its return averages 7.50 instead of 12.5."),
-        ((1, 9), 8, "use of main here, it earns 5 less on average in the 8 steps from step 0."),
+        (
+            (1, 9),
+            8,
+            "use of main here, it earns 5 less on average (the replays were stopped at step 8).",
+        ),
         ((-1, 11), None, None),
     ],
 )

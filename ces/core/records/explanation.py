@@ -329,18 +329,17 @@ class Explanation(Record):
         return self
 
     def _check_part(self, part: Part) -> None:
-        _require(
-            self.boundaries[0] <= part.start < part.stop <= self.boundaries[-1]
-            and len(part.beats) != 1
-            and all(deed.action in self.actions for deed in part.deeds)
-            and all(r.state in self.states for deed in part.deeds for r in deed.reasons or ())
-            and all(
-                deed.choice is None
-                or deed.choice in self.choices(deed.action, part.start, part.stop)
-                for deed in part.deeds
-            ),
-            f"the part at step {part.start} tells of steps, variables or choices that don't occur",
-        )
+        fault = f"the part at step {part.start} names an unknown step, variable or choice"
+        inside = self.boundaries[0] <= part.start < part.stop <= self.boundaries[-1]
+        _require(inside and len(part.beats) != 1, fault)
+        for deed in part.deeds:
+            _require(deed.action in self.actions, fault)
+            if deed.choice is not None or deed.kind in ("choice", "route"):
+                taken = self.choices(deed.action, part.start, part.stop).tolist()
+                _require(self.has_choices(deed.action) and deed.choice in [None, *taken], fault)
+            for reason in filter(None, [*(deed.reasons or ()), deed.remembered]):
+                start, stop = reason.seen or (part.start, part.stop)
+                _require(reason.state in self.states and 0 <= start < stop <= part.stop, fault)
 
     def _check_frame(self, frame: Frame) -> list[tuple[str, float]]:
         """Check one frame's names and steps, and return the values that it quotes."""

@@ -9,7 +9,7 @@ from ces.render.claims import course
 from ces.render.text.parts import Sentence
 from ces.render.text.phrases import counted, listed, percent, steps
 from ces.render.text.tables import number
-from ces.render.text.wording import Wording
+from ces.render.text.wording import Wording, earned
 
 _MOST_MOVES, _MOST_SHARES = 3, 4
 
@@ -161,16 +161,10 @@ def _effects(words: Wording, frame: Frame, action: str, full: bool) -> list[str]
     effects = "; ".join(_effect(words, effect) for effect in found)
     lines = [f"Effect: {effects}."] if found else []
     if worth := frame.conduct[action].return_effect:
-        way = "less" if worth.change > 0 else "more"
-        result = f"earn {number(abs(worth.change))} {way} on average"
-        result = result if worth.is_clear else "earn neither clearly more nor less"
-        if worth.until is not None:
-            result += (
-                f" in the {counted(worth.until - frame.start, 'step')} from step {frame.start}"
-            )
+        result = f"earn {earned(worth)}"
         if full:
             low, high = (number(-end, "+") for end in (worth.high, worth.low))
-            result += f" (95% interval {low} to {high})"
+            result += f", with a 95% interval of {low} to {high}"
         outcomes = [f"{count} {outcome}" for outcome, count in worth.other_outcomes.items()]
         result += f". Of them, {listed(outcomes)}" if outcomes else ""
         lines.insert(

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ces.core.records.explanation import Explanation
+from ces.core.records.explanation import Explanation, ReturnEffect
 from ces.render.claims import Arrival, Circumstance, Comparison, Course
 from ces.render.text.phrases import between, counted, listed, out_of, steps
 from ces.render.text.tables import number
@@ -75,7 +75,7 @@ class Wording:
         """What follows "it" for one category or range: "pushes left", "keeps the engine on"."""
         words, label = self.of.words_of(action), self.label(action, choice)
         verbs = {phrase.split()[0] for phrase in (words.low, words.high) if phrase}
-        if label.split()[0] in verbs or (words.labels and not words.cuts and is_verb(label)):
+        if label.partition(" ")[0] in verbs or (words.labels and not words.cuts and is_verb(label)):
             return self.doing(action, label)
         if label in ("on", "off"):
             return f"keeps {self.the(action)} {label}"
@@ -107,7 +107,7 @@ class Wording:
             case "side":
                 return self.side(state, higher)
             case "mostly":
-                return f"{self.side(state, higher)} at most of those steps"
+                return f"{self.side(state, higher)} in most of those steps"
             case "near":
                 return f"{subject} is near {self.of.words_of(state).middle:g}"
             case "unusual":
@@ -118,7 +118,7 @@ class Wording:
                 own, other = (
                     self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
                 )
-                return f"{subject} is about {own} (against {other} when it acts otherwise)"
+                return f"{subject} is typically {own} (against {other} when it acts otherwise)"
             case "within" if not self.of.variable(state).thing:
                 return f"{subject} stays {self.span(state, claim.low, claim.high)}"
         return ""
@@ -160,11 +160,14 @@ class Wording:
         if effect.until is None:
             mean = points(total - effect.change)
             return f"{premise}, its return averages {mean} instead of {points(total)}"
-        way, length = "less" if effect.change > 0 else "more", effect.until - claim.start
-        return (
-            f"{premise}, it earns {points(abs(effect.change))} {way} on average in the "
-            f"{counted(length, 'step')} from step {claim.start}"
-        )
+        return f"{premise}, it earns {earned(effect)}"
+
+
+def earned(effect: ReturnEffect) -> str:
+    """Such as "35 less on average", of the replays against the real episode."""
+    size = f"{points(abs(effect.change))} {'less' if effect.change > 0 else 'more'} on average"
+    stopped = "" if effect.until is None else f" (the replays were stopped at step {effect.until})"
+    return (size if effect.is_clear else "neither clearly more nor less") + stopped
 
 
 def points(total: float) -> str:
@@ -173,7 +176,7 @@ def points(total: float) -> str:
 
 
 def is_verb(label: str) -> bool:
-    first = label.split()[0]
+    first = label.partition(" ")[0]
     return first.isascii() and first.isalpha() and first.islower() and first not in _NO_VERBS
 
 
