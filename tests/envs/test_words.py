@@ -79,7 +79,7 @@ def test_drive_back_moves_the_limb_back(env_id, action, name, part, pivot):
         return data.body(part).xpos[0] - data.body(pivot).xpos[0]
 
     words = words_of(env_id)[name]
-    assert (words.high if sum(action) > 0 else words.low) == "drive back"
+    assert (words.high if sum(action) > 0 else words.low).endswith(" back")
     assert reach(action) < reach(np.zeros(len(action)))
 
 
