@@ -147,6 +147,11 @@ class Ranking:
         cautions, groups = [], families["group"].nunique()
         if groups < FEWEST_GROUPS:
             cautions.append("With so few families, the intervals say nothing of other families.")
+        if self.standings.entrants.query("track == @track")["place"].isna().any():
+            cautions.append(
+                "A method with no place sat cases out. For those, its score is an estimate from "
+                "the method whose answers are most like its own."
+            )
         if track in LEGEND["related_referees"] and not families["family"].isin(list(DESIGNS)).all():
             cautions.append(LEGEND["related_referees"][track])
         if track in ("parents", "faults") and SUITES[self.suite].truth_by_occlusion:
