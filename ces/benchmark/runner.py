@@ -5,7 +5,7 @@ import os
 import sys
 import sysconfig
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -187,6 +187,7 @@ class Runner:
         if case.track == "stored":
             return {}, stored_results(case, outsiders)
         entrants = {name: outsiders.get(name) or ENTRANTS[case.track][name] for name in names}
+        measure: Callable[[], Scale]
         if case.track == "bugs":
             run, measure, problems = partial(_run_bugs, case), Scale, 1
         else:

@@ -9,11 +9,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ces.envs import RegionFunction, things_world
 from ces.agents import load_agent
 from ces.agents.released import PRETRAINED, load_released, manifest, read_exported
 from ces.core.episode import Episode
 from ces.core.seeds import generator
+from ces.envs import RegionFunction, things_world
 from ces.envs.blueprints import Blueprint, draw_blueprint
 from ces.envs.designs import DESIGNS, Design, draw_design
 from ces.envs.generated import ENV_ID, event_steps, true_boundaries
@@ -109,7 +109,9 @@ def benchmark_agent(name: str) -> BenchmarkAgent:
     if found := re.fullmatch(r"things-(\d+)", name):
         # Every entrant ranks the true things, so that finding them is no part of the score.
         world = things_world.ThingsWorld(int(found[1]))
-        known = Known(lambda episode, start, stop: np.array([[t in world.read for t in world.sizes]]))
+        known = Known(
+            lambda episode, start, stop: np.array([[t in world.read for t in world.sizes]])
+        )
         kwargs = {"index": int(found[1])}
         return BenchmarkAgent(name, world.agent, things_world.ENV_ID, kwargs, known, world.masks)
     if found := re.fullmatch(r"taxi-tabular-(\d+)", name):

@@ -165,7 +165,7 @@ _SUITE_3 = {
     "walker-good": Family(STOCK, {"causes": 8}, optional=True),
     # The bugs track plays its own envs, within its own limits.
     **{
-        name: Family(STOCK, {"bugs": count}, ("bugs",) * (name in QUICK_FAMILIES))
+        name: Family(STOCK, {"bugs": count}, ("bugs",) if name in QUICK_FAMILIES else ())
         for name, count in BUG_FAMILIES.items()
     },
 }
