@@ -39,7 +39,7 @@ def make_variants(
         variants["weights"] = sharing_games(
             problem, same_dynamics, subject=problem.subject.played_by(agent), cache=None
         )
-    if "xrl" in measures and is_discrete(problem.episode):
+    if "xrl" in measures and suits_xrl_bench(problem.episode):
         for name in NUDGES:
             episode = nudged(problem.episode, fresh, name)
             if not np.array_equal(episode.states, problem.episode.states):
@@ -89,5 +89,7 @@ def shifted(variables: Sequence[Variable], rows: np.ndarray, shifts: np.ndarray)
     return rows
 
 
-def is_discrete(episode: Episode) -> bool:
-    return [variable.kind for variable in episode.action_variables] == ["categorical"]
+def suits_xrl_bench(episode: Episode) -> bool:
+    """Its metrics need one choice, and states that can be set to zero, which things can't."""
+    is_discrete = [variable.kind for variable in episode.action_variables] == ["categorical"]
+    return is_discrete and not any(variable.thing for variable in episode.state_variables)

@@ -9,7 +9,7 @@ from ces.core.features import mix
 from ces.core.seeds import generator
 from ces.core.variables import Variable
 from ces.metrics.reference import Entry, Judge, Readings, each, tally
-from ces.metrics.variants import NUDGES, is_discrete, nudged, shifted
+from ces.metrics.variants import NUDGES, nudged, shifted, suits_xrl_bench
 
 _DRAWS = 16
 _NOISE = 0.5  # standard deviations of the background
@@ -22,7 +22,7 @@ def xrl_bench(judge: Judge, entry: Entry) -> Readings:
     lengths = [stop - start for start, stop in judge.spans]
     top = side.chosen[:, 0].repeat(lengths, axis=0)
     steps = np.flatnonzero(top.any(axis=1))
-    if not is_discrete(episode) or not len(steps) or policy.has_memory:
+    if not suits_xrl_bench(episode) or not len(steps) or policy.has_memory:
         return {}
     top, ranks = top[steps], side.ranks()[:, 0].repeat(lengths, axis=0)[steps]
     bottom = ranks >= top.shape[1] - top.sum(axis=1, keepdims=True)

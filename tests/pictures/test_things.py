@@ -1,5 +1,7 @@
 """Things in pictures: finding them, painting them, and explaining agents that see them."""
 
+from contextlib import suppress
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,11 +9,13 @@ from PIL import ImageColor
 from scipy import ndimage
 
 import ces
+from ces.core.edges import read_edges
 from ces.core.features import assign, mix
 from ces.envs import open_env
 from ces.envs.pictures import store
 from ces.envs.pictures.things import find_things
 from ces.envs.things_world import LAYOUTS, ThingsWorld
+from ces.explainers.baselines import BASELINES
 from ces.explainers.baselines.saliency import blur, gradient_saliency
 from ces.explainers.view import ProblemView
 from ces.games.problem import build_problem
@@ -229,3 +233,39 @@ def test_a_thing_that_sways_choices_but_not_the_return_is_struck_from_the_causes
     )
     assert all({"ball 0", "bat"} <= set(frame.causes["a0"]) for frame in explanation.frames)
     assert "also reacts to the lamp" in " ".join(str(explanation).split())
+
+
+TINY = ces.Settings(max_frames=1, background=4, background_episodes=2, policy_steps=2)
+
+
+def test_an_audit_and_a_diagnosis_take_pictures(tmp_path):
+    world = ThingsWorld(4)
+    options = {"regions": world.masks, "env_kwargs": {"max_episode_steps": 20}}
+    audit = ces.audit(
+        world.agent,
+        "FollowBall-v1",
+        episodes=2,
+        settings=TINY,
+        budget=7000,
+        out=tmp_path,
+        **options,
+    )
+    read = {
+        state
+        for state, share in zip(audit.states, audit.dependence.mean(axis=0)[0], strict=True)
+        if share
+    }
+    assert read == world.read
+    diagnosis = ces.diagnose(world.agent, "FollowBall-v1", budget=1500, **options)
+    assert any("a thing in a picture" in omission.why for omission in diagnosis.omitted)
+
+
+def test_every_rival_scores_things_or_sits_out():
+    subject = open_subject("follow-good", "FollowBall-v1", {"max_episode_steps": 8})
+    view = ProblemView(build_problem(subject, settings=TINY.replace(budget=2000)), "causes", 2000)
+    entered = set()
+    for name, rival in BASELINES.items():
+        with suppress(NotImplementedError):
+            read_edges(rival(view), 1, view.states, view.actions, ("cause",))
+            entered.add(name)
+    assert entered >= {"occlusion", "lime", "finite_difference"}
