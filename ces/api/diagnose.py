@@ -10,8 +10,7 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import declare
 from ces.api.diagnosis import Diagnosis, presented
 from ces.core.episode import Episode
-from ces.core.records.coverage import Spending
-from ces.core.records.diagnosis import HabitFindings
+from ces.core.records.diagnosis import ALBUMS
 from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
 from ces.engines import open_access
@@ -20,7 +19,7 @@ from ces.envs.adapter import Adapter
 from ces.envs.custom import SetState
 from ces.envs.grouping import Regrouped
 from ces.envs.words import GivenWords, words_for
-from ces.explainers.diagnosis import examine, find_habits
+from ces.explainers.diagnosis import diagnose_agent
 from ces.render.pages.diagnosis import marks
 from ces.sampling.pictures import take_pictures
 from ces.sampling.recording import record_episode
@@ -51,7 +50,7 @@ def diagnose(
         agent: From `ces.load_agent`, a live stable-baselines3 model, or any batch callable.
         env: A Gymnasium id, a factory or an instance. By default, the env that the agent names.
         seed: Plays the episode ``env.reset(seed=seed)``.
-        habits: Whether to look, on other seeds, for a sensor that the agent keeps misreading.
+        habits: Whether to look, on other seeds, for a correction that helps.
         reference: A better agent, which takes over in place of constant actions.
         budget: The most simulator steps to take. By default, a number that suits the env, and as
             many again for habits. What it can't afford is left out, and the result says so.
@@ -82,25 +81,17 @@ def diagnose(
     access = open_access(world, episode, settings.engine)
     if steps.spent > steps.limit:
         raise steps.refusal("a diagnosis", 20 * steps.spent)
-    standing = HabitFindings()
-    if habits:
-        succeeded = adapter.outcome(episode)[1]  # then there is no rescue to pay for
-        standing = find_habits(subject, access, steps.part(0.8 if succeeded else 0.5))
-    found, rescued = examine(subject, access, episode, steps, rival)
+    found, runs = diagnose_agent(subject, access, episode, steps, habits=habits, reference=rival)
+    runs = {"trajectory": episode, **runs}
     more = {
-        "habits": standing.habits,
-        "habit_search": standing.search,
-        "omitted": found.omitted + standing.omitted,
-        "budget": Spending(limit=steps.limit, spent=steps.spent),
         "opened": subject.opened,
         "groups": _groups(adapter),
         "words": glossary,
-        "trajectory": trajectory_of(episode),
-        "rescued": None if rescued is None else trajectory_of(rescued),
+        **{name: trajectory_of(run) for name, run in runs.items()},
     }
     found = found.model_copy(update=more)
     if pictures:
-        found = found.model_copy(update=_pictures(subject, episode, rescued, marks(found)))
+        found = found.model_copy(update=_pictures(subject, runs, marks(found)))
     return presented(found, subject.policy)
 
 
@@ -119,14 +110,13 @@ def _open_reference(subject: Subject, reference: Any) -> Policy:
 
 
 def _pictures(
-    subject: Subject, episode: Episode, rescued: Episode | None, steps: list[int]
+    subject: Subject, runs: dict[str, Episode], steps: list[int]
 ) -> dict[str, dict[int, bytes]]:
-    """The longer episode is photographed at the shorter one's steps too, to play beside it."""
-    runs = {"pictures": episode} | ({} if rescued is None else {"rescued_pictures": rescued})
+    """A longer episode is photographed at the shorter ones' steps too, to play beside them."""
     albums: dict[str, dict[int, bytes]] = {}
     for name, run in sorted(runs.items(), key=lambda pair: len(pair[1])):
-        albums[name] = take_pictures(subject.world, run, steps)
-        if not albums[name]:
+        albums[ALBUMS[name]] = album = take_pictures(subject.world, run, steps)
+        if not album:
             return {}
-        steps = [*steps, *albums[name]]
+        steps = [*steps, *album]
     return albums

@@ -13,11 +13,12 @@ from ces.core.records import diagnosis as values
 from ces.core.variables import names_of
 from ces.envs import EnvSource
 from ces.envs.grouping import regroup
-from ces.explainers.diagnosis.mending import Correction, MendedAgent, mend
+from ces.explainers.diagnosis.habits import correction_of
+from ces.explainers.diagnosis.mending import MendedAgent, mend
 from ces.formats.diagnosis import load_diagnosis, stored_diagnosis
 from ces.render.pages.diagnosis import diagnosis_page
 from ces.render.pages.notebook import embed
-from ces.render.text.diagnosis_report import headline, tell_diagnosis
+from ces.render.text.diagnosis import headline, tell_diagnosis
 from ces.sampling.subject import open_subject
 
 if TYPE_CHECKING:
@@ -45,18 +46,16 @@ class Diagnosis(values.Diagnosis):
         return embed(diagnosis_page(self), headline(self))
 
     def mended(self, agent: Any = None, env: EnvSource | None = None) -> MendedAgent:
-        """The agent with its first habit corrected: a batch of observations in, actions out.
+        """The agent with the correction that helps most: a batch of observations in, actions out.
 
         A diagnosis from `ces.load` holds no agent, so pass that unless it is a released one, and
         the env too unless it has an id.
         """
-        if not self.habits:
+        if not (habit := self.correction or next(iter(self.habits), None)):
             cause = "none was found" if self.habit_search else "habits were not examined"
             raise InputError(f"there is no habit to mend, since {cause}")
         policy = self._policy if agent is None and self._policy else self._reopened(agent, env)
-        habit = self.habits[0]
-        state = names_of(self.states).index(habit.state)
-        return mend(policy, Correction(state, habit.gain, habit.offset))
+        return mend(policy, correction_of(habit, self.states + self.actions))
 
     def to_frame(self) -> "DataFrame":
         """A row for each step: its importance and reward, the states and the actions."""

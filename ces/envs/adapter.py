@@ -26,6 +26,8 @@ class Adapter:
     actions: tuple[Variable, ...]
     groups: Mapping[str, Sequence[int]] = {}
     """States that count as one variable unless the user groups them otherwise."""
+    limits: Mapping[int, tuple[float, float]] = {}
+    """By a state's index, the range outside which an episode terminates."""
     settable: bool = True
     """Whether `write` works."""
     masked: bool = False
@@ -177,6 +179,15 @@ class Adapter:
         info = {} if episode.success is None else {"is_success": episode.success}
         step = observation, float(episode.rewards[-1]), episode.terminated, info
         return replace(episode, success=judge(self.success, *step))
+
+    def ending(self, episode: Episode) -> str | None:
+        """A clause that says what ended the episode, where the env's own rules tell."""
+        for i, (low, high) in self.limits.items():
+            variable, value = self.states[i], episode.states[-1, i]
+            if episode.terminated and not low < value < high:
+                limit, name = low if value <= low else high, variable.meaning or variable.name
+                return f"the {name} reached {value:.4g}, past its limit of {limit:.4g}"
+        return None
 
     def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         """The `outcome` by a built-in env's own rule. Subclasses override this one."""

@@ -109,6 +109,9 @@ class Regrouped(Adapter):
     def draw(self, env: Any) -> np.ndarray:
         return self._base.draw(env)
 
+    def ending(self, episode: Episode) -> str | None:
+        return self._base.ending(self.ungrouped(episode))
+
     def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         return self._base.own_outcome(self.ungrouped(episode))
 

@@ -1,4 +1,4 @@
-"""A diagnosis as JSON, with the pictures of both episodes beside it."""
+"""A diagnosis as JSON, with the pictures of its episodes beside it."""
 
 from pathlib import Path
 
@@ -6,14 +6,13 @@ import numpy as np
 
 from ces.core.errors import InputError
 from ces.core.hashing import content_hash
-from ces.core.records.diagnosis import FORMAT, Diagnosis
+from ces.core.records.diagnosis import ALBUMS, FORMAT, Diagnosis
 from ces.formats.explanation import pictures_path
 from ces.formats.files import pack_arrays, read_arrays
 from ces.formats.sealed import seal, unseal
 
 JSON = "diagnosis.json"
 PICTURES = pictures_path(Path(JSON)).name
-_ALBUMS = ("pictures", "rescued_pictures")
 _KIND, _PICTURES_FORMAT = "diagnosis pictures", 1
 
 
@@ -26,7 +25,7 @@ def stored_diagnosis(diagnosis: Diagnosis) -> dict[str, bytes | str]:
     files: dict[str, bytes | str] = {JSON: diagnosis_json(diagnosis)}
     arrays = {
         f"{album} {step}": np.frombuffer(picture, np.uint8)
-        for album in _ALBUMS
+        for album in ALBUMS.values()
         for step, picture in dict(diagnosis)[album].items()
     }
     if arrays:
@@ -37,7 +36,7 @@ def stored_diagnosis(diagnosis: Diagnosis) -> dict[str, bytes | str]:
 
 def load_diagnosis(path: Path) -> Diagnosis:
     diagnosis = unseal(path, Diagnosis, FORMAT, "run ces diagnose again")
-    albums: dict[str, dict[int, bytes]] = {album: {} for album in _ALBUMS}
+    albums: dict[str, dict[int, bytes]] = {album: {} for album in ALBUMS.values()}
     if (beside := pictures_path(path)).exists():
         header, arrays = read_arrays(beside, _KIND, _PICTURES_FORMAT)
         if header.get("episodes") != _episodes_hash(diagnosis):

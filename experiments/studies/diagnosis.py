@@ -17,30 +17,35 @@ import ces
 from ces.agents.protocol import declare
 from ces.core.episode import Episode
 from ces.core.errors import InputError
-from ces.core.records.diagnosis import SHIFTS, Habit
+from ces.core.records.diagnosis import Habit, Takeover
 from ces.core.seeds import generator
 from ces.core.variables import names_of
 from ces.engines import open_access
-from ces.explainers.diagnosis import find_habits
+from ces.explainers.diagnosis import diagnose_episode, find_habits
 from ces.explainers.diagnosis.mending import Correction, mend
 from ces.sampling.recording import play_episodes, record_episode
 from ces.sampling.subject import Subject, open_subject
 from experiments.command import run_command
 
 Row = dict[str, Any]
-FARTHER = (-4, -3, 3, 4)
-"""Moves of the start that the search never sees."""
+REPLAYS = 40
 JUDGING_SEEDS = 10
 
 
-def plain_loop(agent: Any, seed: int, start: int, actions: list[Any]) -> tuple[float, bool]:
-    """A lander's return and whether it landed, with nothing of CES but the agent."""
+def plain_loop(agent: Any, seed: int, rescue: Takeover, noise: int | None) -> tuple[float, bool]:
+    """Give a lander's return and whether it landed, with nothing of CES but the agent.
+
+    With `noise`, the env draws from another generator once the takeover starts.
+    """
     with gym.make(agent.env_id, **agent.env_kwargs) as env:
         observation, total = env.reset(seed=seed)[0], 0.0
         for step in itertools.count():
             action = agent(observation[None])[0]
-            if 0 <= step - start < len(actions):
-                action = np.array(actions[step - start], action.dtype).reshape(action.shape)[()]
+            if step == rescue.start and noise is not None:
+                env.unwrapped.np_random = np.random.default_rng([seed, noise])
+            if rescue.start <= step < rescue.stop:
+                taken = np.array(rescue.actions[step - rescue.start], action.dtype)
+                action = taken.reshape(action.shape)[()]
             observation, reward, terminated, truncated, _ = env.step(action)
             total += float(reward)
             if terminated or truncated:
@@ -49,37 +54,75 @@ def plain_loop(agent: Any, seed: int, start: int, actions: list[Any]) -> tuple[f
 
 
 def rescues(name: str, first: int) -> Iterator[Row]:
-    """A lander's crashes, with each rescue checked in a plain loop."""
+    """A lander's crashes, with each rescue replayed under fresh noise in a plain loop."""
     agent, subject = ces.load_agent(name), open_subject(name)
     for seed in itertools.count(first):
-        if subject.adapter.outcome(*play_episodes(subject, [seed]))[0] != "crashed":
+        if subject.adapter.outcome(episode := record_episode(subject, seed))[0] != "crashed":
             continue
-        began = time.process_time()
-        found = ces.diagnose(agent, seed=seed, habits=False, pictures=False)
-        row = {
+        access = open_access(subject.world, episode)
+        rescue = diagnose_episode(subject, access, episode, subject.budget()).rescue
+        if rescue is None or rescue.chance is None:
+            yield {"seed": seed, "rescued": False}
+            continue
+        lands = np.mean([plain_loop(agent, seed, rescue, noise)[1] for noise in range(REPLAYS)])
+        yield {
             "seed": seed,
-            "cpu_seconds": time.process_time() - began,
-            "steps": found.budget.spent,
-        }
-        if (rescue := found.rescue) is None:
-            yield row | {"lands": False}
-            continue
-        total, lands = plain_loop(agent, seed, rescue.start, rescue.actions)
-        near, far = (
-            [
-                plain_loop(agent, seed, rescue.start + shift, rescue.actions)[1]
-                for shift in shifts
-                if rescue.start + shift >= 0
-            ]
-            for shifts in (SHIFTS, FARTHER)
-        )
-        yield row | {
-            "lands": lands,
-            "return_as_stated": abs(total - rescue.total_reward) < 1e-9,
+            "rescued": True,
+            "return_as_stated": plain_loop(agent, seed, rescue, None)[0] == rescue.total_reward,
             "length": len(rescue.actions),
-            "survives_2": all(near),
-            "share_at_3_or_4": np.mean(far),
+            "stated": rescue.chance,
+            "lands": lands,
+            "gap": abs(lands - rescue.chance),
         }
+
+
+def optimal_on_ice(env_id: str) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+    """Solve a FrozenLake by value iteration. Also give its exact chances (steps, cells)."""
+    env: Any = gym.make(env_id)
+    moves = np.zeros((env.observation_space.n, 4, env.observation_space.n))
+    wins = np.zeros(moves.shape[:2])
+    for cell, action in np.ndindex(wins.shape):
+        for chance, following, reward, over in env.unwrapped.P[cell][action]:
+            moves[cell, action, following] += chance * (not over)
+            wins[cell, action] += chance * reward
+    best, chances = np.zeros(len(wins)), [np.zeros(len(wins))]
+    for _ in range(env.spec.max_episode_steps):  # so that it is optimal for the whole time limit
+        best = (values := wins + moves @ best).max(axis=1)
+    policy = values.argmax(axis=1)
+    for _ in range(env.spec.max_episode_steps):
+        chances.append((wins + moves @ chances[-1])[np.arange(len(wins)), policy])
+    return lambda observations: policy[np.asarray(observations)], np.array(chances[::-1])
+
+
+def optimal_agents(env_id: str, first: int) -> Iterator[Row]:
+    """The failures of an optimal policy on slippery ice, which nothing should be blamed for."""
+    agent, chances = optimal_on_ice(env_id)
+    subject, side = open_subject(agent, env_id), round(chances.shape[1] ** 0.5)
+    for seed in itertools.count(first):
+        if subject.adapter.outcome(episode := record_episode(subject, seed))[1]:
+            continue
+        found = ces.diagnose(agent, env_id, seed=seed, budget=200_000, pictures=False)
+        kinds, curves = {suspect.kind for suspect in found.suspects}, found.chance
+        assert curves is not None
+        cells = (episode.states[curves.steps] @ [side, 1]).astype(int)
+        yield {
+            "seed": seed,
+            "rescue_or_habit": bool(found.rescue or found.habits or found.correction),
+            "accused": bool(kinds - {"luck"}),
+            "bad_luck": "luck" in kinds,
+            "error_of_chances": np.abs(curves.alone - chances[curves.steps, cells]).mean(),
+        }
+
+
+def timings(name: str, first: int) -> Iterator[Row]:
+    """Whole diagnoses of failures, with habits and pictures. CPU time is that of this process."""
+    subject = open_subject(name)
+    for seed in itertools.count(first):
+        if not subject.adapter.outcome(record_episode(subject, seed))[1]:
+            wall, cpu = time.perf_counter(), time.process_time()
+            steps = ces.diagnose(name, seed=seed).budget.spent
+            seconds = {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+            yield {"seed": seed, "steps": steps} | seconds
 
 
 def sensors(name: str, first: int) -> Iterator[Row]:
@@ -103,11 +146,11 @@ def sensors(name: str, first: int) -> Iterator[Row]:
         won_back = (_mean(mended) - _mean(failing)) / (_mean(healthy) - _mean(failing))
         yield {
             "case": case,
-            "fault": f"{fault.gain:.2f} {names[fault.state]} {fault.offset:+.2f}",
+            "fault": f"{fault.gain:.2f} {names[fault.variable]} {fault.offset:+.2f}",
             "habit": habits and f"{habits[0].gain} {habits[0].state} {habits[0].offset:+}",
             "won_back": won_back,
             "wins_70": won_back >= 0.7,
-            "same_state": bool(habits) and habits[0].state == names[fault.state],
+            "same_state": bool(habits) and habits[0].state == names[fault.variable],
         }
 
 
@@ -156,6 +199,8 @@ def _success(subject: Subject, episodes: Sequence[Episode]) -> float:
 _GOOD = ("lander", "lander-discrete", "cartpole", "acrobot", "pendulum", "mountaincar")
 STUDIES: dict[str, tuple[Callable[[str, int], Iterator[Row]], Sequence[str]]] = {
     "rescues": (rescues, ("lander-poor", "lander-poor-1", "lander-poor-2", "lander-discrete-poor")),
+    "optimal": (optimal_agents, ("FrozenLake-v1", "FrozenLake8x8-v1")),
+    "time": (timings, ("lander-poor",)),
     "sensors": (sensors, [f"{name}-good" for name in _GOOD]),
     "sound": (sound_agents, ("cartpole-good", "inverted-pendulum-good")),
 }

@@ -86,10 +86,11 @@ def test_a_stored_diagnosis_with_groups_mends(lists_members, tmp_path):
     assert ces.load(tmp_path).mended(agent, env)(np.arange(4.0)) == pytest.approx([1], abs=0.1)
 
 
-def test_format_1_opens_whole(tmp_path):
-    stored = ces.load(FIXTURE)
-    assert stored.to_dict() == json.loads(FIXTURE.read_text())
-    assert stored.rescue and stored.habits and stored.pictures and stored.rescued_pictures
+@pytest.mark.parametrize("name", ["diagnosis-1.json", "diagnosis-2.json"])
+def test_each_format_opens_whole(name, tmp_path):
+    stored = ces.load(FIXTURE.with_name(name))
+    assert stored.to_dict() == json.loads(FIXTURE.with_name(name).read_text())
+    assert stored.rescue and stored.habit_search and stored.pictures and stored.rescued_pictures
     ces.save(stored, tmp_path)
 
 
@@ -100,9 +101,10 @@ def test_an_altered_file_is_refused(tmp_path):
 
 
 def test_the_frame_has_a_row_for_each_step():
-    frame = ces.diagnose(idle, Door, habits=False, names=["clock", "key"]).to_frame()
+    found = ces.diagnose(idle, Door, habits=False, names=["clock", "key"])
+    frame, taken_over = found.to_frame(), list(range(found.rescue.start, found.rescue.stop))
     assert frame.clock.tolist() == frame.step.tolist() == list(range(30))
-    assert frame.step[frame.rescue].tolist() == [16, 17, 18] and frame.importance.idxmax() == 17
+    assert frame.step[frame.rescue].tolist() == taken_over and frame.importance.idxmax() == 17
     assert frame.step[frame.turning_point].tolist() == [18]
 
 
@@ -111,8 +113,10 @@ def test_the_command_prints_the_json_that_it_writes(command):
     status, out, _ = command(*arguments, "--reference", "mountaincar-good", "--json", "--out", "o")
     found = json.loads(out)
     assert status == 0 and out == Path("o/diagnosis.json").read_text()
-    assert (found["format"], found["success"], found["habits"]) == (1, False, [])
-    assert {"start", "actions", "return", "robustness"} <= set(found["rescue"])
+    assert (found["format"], found["success"], found["habits"]) == (2, False, [])
+    assert {"start", "actions", "return", "robustness", "chance", "chance_without"} <= set(
+        found["rescue"]
+    )
     assert [d["action"] for d in found["reference"]["differences"]] == ["push"]
 
 

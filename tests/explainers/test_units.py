@@ -96,3 +96,4 @@ def test_an_explanation_finds_the_same(reward, action, state):
 
     found = explained(reward, action, state)
     assert findings(found) == findings(explained(PLAIN, PLAIN, PLAIN))
+    assert not re.search(r"\b0\.000\b", str(found))

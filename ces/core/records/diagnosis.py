@@ -15,7 +15,15 @@ FORMAT = 2
 SHIFTS = (-2, -1, 1, 2)
 """The steps by which a rescue's start is moved to measure its robustness."""
 
+ALBUMS = {
+    "trajectory": "pictures",
+    "rescued": "rescued_pictures",
+    "last_chance_run": "last_chance_pictures",
+}
+"""The field of each episode that a diagnosis holds, and the field of its pictures."""
+
 Return = Annotated[float, Field(alias="return")]
+_IF_SET = Field(exclude_if=lambda value: not value)
 
 
 class Takeover(Record):
@@ -101,9 +109,11 @@ class RescueSearch(Record):
     constants: int
     """How many constant actions were tried; 0 where a reference took over."""
     needed_return: float | None = None
-    """Where the env names no success, the return that counted as a rescue."""
+    """Where the env names no success, the least return that counted as a gain."""
     nearest: Takeover | None = None
-    """Where none was a rescue, the takeover with the best return, if that was a clear gain."""
+    """The takeover with the best return under the episode's own noise, if that is no rescue."""
+    gains_by_ending: bool = False
+    """Whether most of that one's gain is costs that it escaped by ending the episode sooner."""
 
 
 class Difference(Record):
@@ -143,6 +153,14 @@ class Habit(Record):
     success_before: float | None = None
     """With `success`, the share of those episodes that succeeded."""
     success: float | None = None
+    swapped_with: Annotated[str | None, _IF_SET] = None
+    """In a `correction`, `state` may be an action, or trade places with this other variable."""
+    swapped_choices: Annotated[list[int], _IF_SET] = []
+    """Or two choices of a categorical action may."""
+    impossible: Annotated[bool, _IF_SET] = False
+    """Whether it shows the agent values outside the observation space."""
+    gains_by_ending: Annotated[bool, _IF_SET] = False
+    """Whether most of its gain is costs that it escapes by ending episodes sooner."""
 
 
 class HabitSearch(Record):
@@ -153,18 +171,31 @@ class HabitSearch(Record):
     """How many of those went on to the confirming seeds."""
     choosing_seeds: list[int]
     confirming_seeds: list[int]
-    distinct: int | None = Field(default=None, exclude_if=lambda count: count is None)
+    distinct: Annotated[int | None, _IF_SET] = None
     """How many different episodes the confirming seeds played, where some were alike."""
-    unconfirmed: Habit | None = Field(default=None, exclude_if=lambda habit: habit is None)
+    unconfirmed: Annotated[Habit | None, _IF_SET] = None
     """Where all were alike, the correction that does best in that one episode."""
 
 
 class HabitFindings(Record):
     habits: list[Habit] = []
     """Best first."""
+    correction: Annotated[Habit | None, _IF_SET] = None
+    """A correction to an action, or a swap, where one helps more than every habit."""
     search: HabitSearch | None = None
     """None where nothing could be tried; `omitted` then says why."""
     omitted: list[Omission] = []
+
+
+class OtherEpisodes(Record):
+    """How the agent does on other seeds, which also confirm its habits and suspects."""
+
+    count: int
+    distinct: int
+    failures: int | None
+    """None where the env names no success."""
+    total_reward: Return
+    """Their mean."""
 
 
 class Diagnosis(Record):
@@ -190,14 +221,17 @@ class Diagnosis(Record):
     window: int | None = None
     """The steps in a block, which is importance's grain. None where it was not examined."""
     turning_point: int | None = None
-    """The last step from which a rescue was found."""
+    """The last step at which a takeover was found that gains at least half as much as the best."""
     last_chance: Takeover | None = None
     """The takeover that starts at the turning point."""
     rescue: Rescue | None = None
     rescue_search: RescueSearch | None = None
     """None where the episode succeeded, or nothing could be tried."""
     reference: Contrast | None = None
+    others: OtherEpisodes | None = None
     habits: list[Habit] = []
+    correction: Habit | None = None
+    """A correction to an action, or a swap, where one helps more than every habit."""
     habit_search: HabitSearch | None = None
     """None where habits were not examined."""
     omitted: list[Omission] = []
@@ -205,16 +239,19 @@ class Diagnosis(Record):
     opened: Opened | None = None
     states: list[Variable]
     actions: list[Variable]
-    groups: dict[str, list[int]] = Field(default={}, exclude_if=lambda groups: not groups)
+    groups: dict[str, list[int]] = {}
     """For each state that is a group, the indices of its members among the env's own states."""
     words: dict[str, Words] = {}
     """Empty inside an explanation, which has its own."""
     trajectory: Trajectory | None = None
     """None inside an explanation, which has its own."""
     rescued: Trajectory | None = None
+    last_chance_run: Trajectory | None = None
+    """The episode with the last chance in it. None where that is the rescue."""
     pictures: dict[int, bytes] = Field(default={}, exclude=True, repr=False)
     """Step -> an image file's bytes."""
     rescued_pictures: dict[int, bytes] = Field(default={}, exclude=True, repr=False)
+    last_chance_pictures: dict[int, bytes] = Field(default={}, exclude=True, repr=False)
 
     def variable(self, name: str) -> Variable:
         return next(variable for variable in self.states + self.actions if variable.name == name)
@@ -237,12 +274,19 @@ class Diagnosis(Record):
             raise ValueError("the turning point is not the start of the last chance")
         if any(t.held is not None and len(t.held) != len(self.actions) for t in takeovers):
             raise ValueError("a takeover has the wrong number of actions")
-        named = [habit.state for habit in self.habits]
+        curves = self.chance
+        if (
+            curves
+            and len({*map(len, (curves.steps, curves.alone, curves.helped, curves.draws))}) > 1
+        ):
+            raise ValueError("the chances have different lengths")
+        habits = [*self.habits, *filter(None, [self.correction])]
+        named = [name for habit in habits for name in (habit.state, habit.swapped_with) if name]
         named += [d.action for d in self.reference.differences] if self.reference else []
         if not set(named) <= {variable.name for variable in self.states + self.actions}:
             raise ValueError("it names an unknown variable")
         require_fit(self.words, self.states + self.actions)
-        for played in filter(None, (self.trajectory, self.rescued)):
+        for played in filter(None, (self.trajectory, self.rescued, self.last_chance_run)):
             steps = len(self.importance if played is self.trajectory else played.rewards)
             if (
                 [len(row) for row in played.states] != [len(self.states)] * (steps + 1)

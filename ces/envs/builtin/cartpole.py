@@ -32,6 +32,11 @@ class CartPole(StateVector):
     # Without feedback the pole is down within a second, and then everything causes everything.
     max_frame_length = 25
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        x, angle = env.unwrapped.x_threshold, env.unwrapped.theta_threshold_radians
+        self.limits = {0: (-x, x), 2: (-angle, angle)}
+
     def write(self, env: Any, state: np.ndarray, hidden: np.ndarray) -> None:
         super().write(env, state, hidden)
         env.steps_beyond_terminated = None

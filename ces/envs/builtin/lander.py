@@ -152,6 +152,16 @@ class Lander(Adapter):
             particle.ttl -= _EXHAUST_FADE
         env._clean_particles(False)
 
+    def ending(self, episode: Episode) -> str | None:
+        x, outcome = episode.states[-1, 0], self.own_outcome(episode)[0]
+        side = "left" if x < 0 else "right"
+        place = "between the flags" if abs(x) <= _FLAGS else f"{side} of the flags"
+        return {
+            "landed": f"it came to rest {place}",
+            "crashed": f"its hull hit the ground {place}",
+            "flew off": f"it left the screen on the {side}",
+        }.get(outcome)
+
     def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:
         if not episode.terminated:
             return "timed out", False
@@ -160,6 +170,7 @@ class Lander(Adapter):
         return ("flew off" if abs(episode.states[-1, 0]) >= 1 else "crashed"), False
 
 
+_FLAGS = 0.2  # how far they stand from the middle
 _STILL = {"vx": 0.0, "vy": 0.0, "spin": 0.0}
 
 

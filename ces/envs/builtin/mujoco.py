@@ -84,6 +84,10 @@ class Robot(Adapter):
         self.step_seconds = 60 / self.budget  # each budget takes about a minute of one core
         self.judges_states = "orientation_x" in seen
         self._can_fall = self.falls and getattr(core, "_terminate_when_unhealthy", True)
+        ranges = {"height": "_healthy_z_range", "pitch": "_healthy_angle_range"}
+        self.limits = {
+            seen.index(name): getattr(core, at) for name, at in ranges.items() if hasattr(core, at)
+        }
 
     def blocks(self, env: Any) -> dict[str, int]:
         """The names and sizes of the blocks of columns that follow the joints."""

@@ -1,4 +1,6 @@
-"""Diagnosis: when an episode went wrong, what would have saved it, and what keeps causing it."""
+"""Diagnosis: an episode's chances, what would have saved it, and what keeps causing it."""
+
+import numpy as np
 
 from ces.agents.policy import Policy
 from ces.core.budget import Budget
@@ -8,57 +10,86 @@ from ces.core.records.diagnosis import Contrast, Diagnosis
 from ces.engines.access import Access
 from ces.engines.detours import require_repeatable
 from ces.explainers.diagnosis.habits import find_habits
-from ces.explainers.diagnosis.importance import BRIEF, GRIDS, measure_importance
+from ces.explainers.diagnosis.importance import BRIEF, GRIDS, WindowGrid, measure_importance
 from ces.explainers.diagnosis.rescue import RescueResult, find_rescue
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay
+from ces.explainers.diagnosis.suspects import find_suspects, what_ended
 from ces.sampling.subject import Subject
 
-__all__ = ["diagnose_episode", "examine", "find_habits"]
+__all__ = ["diagnose_agent", "diagnose_episode", "find_habits", "find_suspects"]
 
-_RESCUE = 0.8
+_RESCUE = 0.85
 """The share of a failure's budget that may go on its rescue. Importance gets what is left."""
 
 
-def diagnose_episode(
-    subject: Subject, access: Access, episode: Episode, budget: Budget
-) -> Diagnosis:
-    """Importance and, unless the episode succeeded, its turning point and rescue. No habits."""
-    return examine(subject, access, episode, budget, brief=True)[0]
-
-
-def examine(
+def diagnose_agent(
     subject: Subject,
     access: Access,
     episode: Episode,
     budget: Budget,
-    reference: Policy | None = None,
     *,
-    brief: bool = False,
-) -> tuple[Diagnosis, Episode | None]:
-    """The same, with the rescued episode. A `reference` takes over in place of constant actions.
+    habits: bool = True,
+    reference: Policy | None = None,
+) -> tuple[Diagnosis, dict[str, Episode]]:
+    """Diagnose the episode, and the agent on other seeds. Also give `RescueResult.runs`.
 
-    With `brief`, the importance of a success's steps is measured in wider windows.
+    A `reference` takes over in place of constant actions.
     """
-    budget, adapter = budget.part(1), subject.adapter
+    share = 0.8 if subject.adapter.outcome(episode)[1] else 0.5 if habits else 0.25
+    agent = find_suspects(subject, access, budget.part(share), habits=habits)
+    survived = np.vstack([other.states[:-1] for other in (episode, *agent.episodes)])
+    found, runs = _diagnose(subject, access, episode, budget, survived, reference, GRIDS)
+    kinds = {suspect.kind for suspect in agent.suspects}
+    more = {
+        "suspects": agent.suspects + [s for s in found.suspects if s.kind not in kinds],
+        "others": agent.others,
+        "habits": agent.habits.habits,
+        "correction": agent.habits.correction,
+        "habit_search": agent.habits.search,
+        "omitted": found.omitted + agent.habits.omitted,
+        "budget": Spending(limit=budget.limit, spent=budget.spent),
+    }
+    return found.model_copy(update=more), runs
+
+
+def diagnose_episode(
+    subject: Subject,
+    access: Access,
+    episode: Episode,
+    budget: Budget,
+    survived: np.ndarray | None = None,
+) -> Diagnosis:
+    """Diagnose the episode alone. `survived` holds states from which other episodes went on."""
+    grids = BRIEF if subject.adapter.outcome(episode)[1] else GRIDS
+    survived = episode.states[:-1] if survived is None else survived
+    return _diagnose(subject, access, episode, budget.part(1), survived, None, grids)[0]
+
+
+def _diagnose(
+    subject: Subject,
+    access: Access,
+    episode: Episode,
+    budget: Budget,
+    survived: np.ndarray,
+    reference: Policy | None,
+    grids: tuple[WindowGrid, ...],
+) -> tuple[Diagnosis, dict[str, Episode]]:
+    adapter = subject.adapter
     rollouts = Rollouts(access, adapter, episode, horizon(subject, [episode], budget))
     outcome, success = adapter.outcome(episode)
-    rivals = []
-    if reference:
-        rivals = replay(subject.played_by(reference.agent), [episode.seed], budget)
-    found = RescueResult([])
+    rivals = reference and replay(subject.played_by(reference.agent), [episode.seed], budget)
+    found = RescueResult()
     if not success:
         found = find_rescue(subject, rollouts, budget.part(_RESCUE), reference)
-    if found.rescued:
-        require_repeatable(subject.world, found.rescued, budget.left)
-    grids = BRIEF if brief and success else GRIDS
+    for run in found.runs.values():
+        require_repeatable(subject.world, run, budget.left)
     importance = measure_importance(rollouts, subject.policy, budget, grids)
-    contrast = None
     if reference and rivals:
-        contrast = Contrast(
+        found.fields["reference"] = Contrast(
             agent=reference.name,
             total_reward=rivals[0].total_reward,
             outcome=adapter.outcome(rivals[0])[0],
-            **(found.divergence._asdict() if found.divergence else {}),
+            **found.contrast,
         )
     diagnosis = Diagnosis(
         agent=subject.policy.name,
@@ -69,16 +100,14 @@ def examine(
         total_reward=episode.total_reward,
         outcome=outcome,
         success=success,
+        ending=what_ended(subject, episode, survived),
+        suspects=found.suspects,
         importance=importance.steps.tolist(),
         window=importance.window,
-        turning_point=found.last_chance.start if found.last_chance else None,
-        last_chance=found.last_chance,
-        rescue=found.rescue,
-        rescue_search=found.search,
-        reference=contrast,
+        **found.fields,
         omitted=found.omitted + importance.omitted,
         budget=Spending(limit=budget.limit, spent=budget.spent),
         states=list(episode.state_variables),
         actions=list(episode.action_variables),
     )
-    return diagnosis, found.rescued
+    return diagnosis, found.runs

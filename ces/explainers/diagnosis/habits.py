@@ -1,13 +1,13 @@
-"""Habits: a gain or an offset on one sensor that makes the agent do better.
+"""Habits: a correction to one sensor or action, or a swap of two, that makes the agent do better.
 
 Corrections race by successive halving on branches of some seeds. The few finalists are then judged
 on other seeds, on the stock env.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +24,10 @@ from ces.core.records.diagnosis import Habit, HabitFindings, HabitSearch
 from ces.core.seeds import generator
 from ces.core.variables import Variable
 from ces.engines.access import Access, Controller
-from ces.explainers.diagnosis.mending import Correction, corrected, mend
-from ces.explainers.diagnosis.returns import least_gain, returns_of
+from ces.envs.adapter import Adapter
+from ces.envs.spaces import one_observation, to_values
+from ces.explainers.diagnosis.mending import Correction, corrected, corrected_actions, mend
+from ces.explainers.diagnosis.returns import count_distinct, least_gain, returns_of, spared
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay, shortfall
 from ces.sampling.recording import BACKGROUND_SEEDS
 from ces.sampling.subject import Subject
@@ -44,22 +46,25 @@ _FIELD = (1, 1, 0.6, 0.35, 0.2)
 """The share of the corrections that is still in the race on each seed. The last share repeats."""
 _SMALLEST_FIELD = 16
 _STEPS = (0.45, 0.2)
-_MIXED = 0.9
-"""A gain with an offset is harder to read than either alone, so it must win by a margin."""
+_MARGIN = 0.9
+"""Anything but one gain or one offset on a sensor is harder to read, so it must win by a margin."""
+_CONFIRMING_SEEDS, _FEWEST_CONFIRMING, _CHOOSING_SEEDS = 24, 8, 8
+_MOST_SWAPPED = 8
+"""Swaps are tried among up to this many variables or choices."""
 FALSE_HABITS = 0.025
 """The chance that any finalist is told though it gains nothing."""
 CLEAR_GAIN = 0.02
 """The least gain worth telling, as a share of how much an episode's rewards vary."""
 _MINOR = 0.4
 """A leader that gains less than this share of the best one's gain is no finalist."""
-_CONFIRMING = 0.35
-"""The share of the budget that may be kept for the confirming seeds."""
+_CONFIRMING = 0.3
+"""The share of the budget that may be kept for the finalists' replays."""
 
 
 class Sensor(NamedTuple):
-    """One state as the agent is usually shown it."""
+    """One state as the agent is usually shown it, or one action as it is usually taken."""
 
-    state: int
+    place: int
     variable: Variable
     mean: float
     spread: float
@@ -79,7 +84,7 @@ class Sensor(NamedTuple):
 
     def around(self, correction: Correction, step: float) -> list[Correction]:
         """Its neighbours, `step` of the way to the next ones on the grid."""
-        _, gain, offset = correction
+        gain, offset = correction.gain, correction.offset
         nudge = step * max(abs(gain) * self.spread, abs(offset + (gain - 1) * self.pivot)) / 2
         gains = (gain, gain / 2**step, gain * 2**step) if gain else (0, -step / 4, step / 4)
         pairs = [(other, offset) for other in gains]
@@ -95,7 +100,7 @@ class Sensor(NamedTuple):
         offset += (gain - rounded) * self.pivot if offset else 0  # keeps the pivot where it was
         offset = float(self.variable.difference(offset, 0))  # an angle's, the short way round
         decimals = 2 - math.floor(math.log10(self.spread))
-        return Correction(self.state, rounded, round(offset, decimals) + 0.0)
+        return Correction(self.place, rounded, round(offset, decimals) + 0.0)
 
 
 class SuccessiveHalving:
@@ -103,28 +108,31 @@ class SuccessiveHalving:
         self, policy: Policy, seeds: Sequence[Rollouts], sensors: Sequence[Sensor]
     ) -> None:
         self.policy, self.seeds = policy, seeds
-        self.sensors = {sensor.state: sensor for sensor in sensors}
+        self.sensors = {sensor.place: sensor for sensor in sensors}
+        self._shows = any(place < len(policy.adapter.states) for place in self.sensors)
         self.gains: dict[Correction, list[float]] = {}
         """The gain in return on each of the first seeds."""
         self.complete = True
         """Whether the budget covered all that the search wanted."""
 
-    def leaders(self, budget: Budget) -> list[Correction]:
-        """The best correction of each of the best few states, best first."""
+    def leaders(self, swaps: Sequence[Correction], budget: Budget) -> list[Correction]:
+        """The best correction of each of the best few variables, best first."""
         # Sensor by sensor within each kind of correction, so that a small budget tries them all.
         ranked = [pair for sensor in self.sensors.values() for pair in enumerate(sensor.grid())]
+        ranked += [(4, swap) for swap in swaps]
         field = [correction for _, correction in sorted(ranked)]
         leaders = self._race(field, budget.part(0.65))
         for done, step in enumerate(track(_STEPS, "Refining corrections")):
-            near = [
-                c for leader in leaders for c in self.sensors[leader.state].around(leader, step)
-            ]
+            scaled = [leader for leader in leaders if leader.swap < 0]
+            near = [c for one in scaled for c in self.sensors[one.variable].around(one, step)]
             leaders = self._race(leaders + near, budget.part(1 / (len(_STEPS) - done))) or leaders
         return leaders
 
     def score(self, correction: Correction, seeds: int | None = None) -> float:
         gain = float(np.mean(self.gains[correction][:seeds]))
-        return gain * _MIXED if correction.is_mixed and gain > 0 else gain
+        is_plain = correction.gain == 1 or correction.offset == 0
+        is_plain &= _is_on_one_sensor(correction, self.policy.adapter)
+        return gain if is_plain or gain < 0 else gain * _MARGIN
 
     def _race(self, field: list[Correction], budget: Budget) -> list[Correction]:
         """Successive halving: after each seed, only the best so far go on to the next."""
@@ -142,7 +150,7 @@ class SuccessiveHalving:
         best: dict[int, Correction] = {}
         for correction in standings:
             if self.score(correction) > 0:
-                best.setdefault(correction.state, correction)
+                best.setdefault(correction.variable, correction)
         return list(best.values())[:LEADERS]
 
     def _place(self, seeds: int, correction: Correction) -> tuple[float, bool]:
@@ -155,139 +163,206 @@ class SuccessiveHalving:
         controller = partial(self._controller, rollouts.episode)
         for correction, ending in rollouts.run(starts, controller, budget).items():
             gain = ending.total_reward - rollouts.episode.total_reward
-            self.gains.setdefault(correction, []).append(gain)
+            escaped = ending.spared if ending.success is False else 0  # failing sooner is no help
+            self.gains.setdefault(correction, []).append(gain - escaped)
 
     def _controller(self, episode: Episode, corrections: Sequence[Correction]) -> Controller:
-        policy, table = self.policy, np.array(corrections)
-        agent = policy.resume(episode, np.zeros(len(table), int))
-        return lambda at, rows, states: agent(
-            at, rows, corrected(policy.adapter, states, table[rows])
-        )
+        adapter, table = self.policy.adapter, np.array(corrections)
+        agent = self.policy.resume(episode, np.zeros(len(table), int))
+
+        def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            shown = corrected(adapter, states, table[rows]) if self._shows else states
+            return corrected_actions(adapter, agent(at, rows, shown), table[rows])
+
+        return controller
 
 
-class _SampleSizes(NamedTuple):
-    choosing: int
-    confirming: int
-    """`choosing` and `confirming` are numbers of seeds."""
-    finalists: int
-
-    @classmethod
-    def within(cls, budget: Budget, limit: int) -> "_SampleSizes | None":
-        """For episodes of up to `limit` steps. Choosing takes about a hundred of them a seed."""
-        episodes = int(_CONFIRMING * budget.left / limit)
-        confirming = min(episodes // 2, FULL.confirming)
-        if confirming < LEAST.confirming:
-            return None
-        choosing = int(np.clip(budget.left // (100 * limit), LEAST.choosing, FULL.choosing))
-        return cls(choosing, confirming, min(episodes // confirming - 1, FULL.finalists))
-
-
-FULL, LEAST = _SampleSizes(8, 24, LEADERS), _SampleSizes(2, 8, 1)
+def play_others(subject: Subject, budget: Budget, draw: int = 0) -> list[Episode]:
+    """Play the confirming seeds: 8 to 24 as the budget allows, or none."""
+    seeds, episodes = _seeds(draw)[_CHOOSING_SEEDS:][:_CONFIRMING_SEEDS], list[Episode]()
+    while len(episodes) < len(seeds):
+        # The first episode shows about how long the others may last.
+        count = budget.left // _limit(subject, episodes, budget) if episodes else 1
+        wave = seeds[len(episodes) :][:count]
+        if not (played := wave and replay(subject, wave, budget)):
+            break
+        episodes += played
+    return episodes if len(episodes) >= _FEWEST_CONFIRMING else []
 
 
 def find_habits(
-    subject: Subject, access: Access, budget: Budget, *, draw: int = 0
+    subject: Subject,
+    access: Access,
+    budget: Budget,
+    *,
+    draw: int = 0,
+    before: Sequence[Episode] = (),
+    beyond_sensors: bool = False,
 ) -> HabitFindings:
-    """Habits, best first. `access` may have been opened on any of the subject's episodes.
+    """Give the habits, best first. `access` may have been opened on any episode of the subject.
 
-    Another `draw` takes other background seeds.
+    Another `draw` takes other background seeds, and `before` is what `play_others` gave for it.
+    With `beyond_sensors`, actions are corrected too, and pairs are swapped.
     """
-    if all(variable.kind == "categorical" or variable.thing for variable in subject.adapter.states):
-        kind = "a thing in a picture" if subject.adapter.pictured else "a category"
+    adapter, unaffordable = subject.adapter, HabitFindings(omitted=[shortfall("habits")])
+    variables = adapter.states + (adapter.actions if beyond_sensors and not adapter.masked else ())
+    numbers = [i for i, v in enumerate(variables) if v.kind != "categorical" and not v.thing]
+    swaps = list(_swaps(adapter, variables, numbers)) if beyond_sensors else []
+    if not numbers and not swaps:
+        kind = "a thing in a picture" if adapter.pictured else "a category"
         why = f"every state is {kind}, which takes no gain or offset"
         return HabitFindings(omitted=[Omission(what="habits", why=why)])
-    seeds = generator("habits", draw).permutation(BACKGROUND_SEEDS).tolist()
-    unaffordable = HabitFindings(omitted=[shortfall("habits")])
-    first = replay(subject, seeds[:1], budget)
-    if not first or not (sizes := _SampleSizes.within(budget, _limit(subject, first, budget))):
+    if not (before := before or play_others(subject, budget.part(0.15), draw)):
         return unaffordable
-    choosing, others = seeds[: sizes.choosing], seeds[sizes.choosing :]
+    # Choosing takes about a hundred episodes a seed.
+    limit = _limit(subject, before, budget)
+    choosing = _seeds(draw)[: np.clip(budget.left // (100 * limit), 2, _CHOOSING_SEEDS)]
     if not (episodes := replay(subject, choosing, budget, detailed=True)):
         return unaffordable
 
-    limit = _limit(subject, episodes, budget)
-    rollouts = [Rollouts(access, subject.adapter, episode, limit) for episode in episodes]
-    race = SuccessiveHalving(subject.policy, rollouts, _sensors(subject, episodes))
-    reserve = (1 + sizes.finalists) * sizes.confirming * limit
-    leaders = race.leaders(budget.part(1 - reserve / max(budget.left, reserve)))
+    rollouts = [
+        Rollouts(access, adapter, episode, max(limit, len(episode))) for episode in episodes
+    ]
+    race = SuccessiveHalving(subject.policy, rollouts, _sensors(adapter, numbers, episodes))
+    most = int(np.clip(_CONFIRMING * budget.left / (len(before) * limit), 1, LEADERS))
+    reserve = most * len(before) * limit
+    leaders = race.leaders(swaps, budget.part(1 - reserve / max(budget.left, reserve)))
     best = max(map(race.score, leaders), default=0)
     least = max(least_gain(episodes, CLEAR_GAIN), _MINOR * best)
-    finalists = [leader for leader in leaders if race.score(leader) > least][: sizes.finalists]
-
-    confirming = others[: sizes.confirming] if finalists else []
-    if (found := _confirmed(subject, finalists, confirming, budget)) is None or not race.gains:
+    finalists = [leader for leader in leaders if race.score(leader) > least][:most]
+    if (found := _confirmed(subject, finalists, before, budget)) is None or not race.gains:
         return unaffordable
-    habits, distinct = found
-    if distinct == 1:
-        notify("every seed plays the same episode, so no habit can be confirmed on another")
+
+    def merit(c: Correction) -> float:
+        margin = 1 if _is_on_one_sensor(c, adapter) else _MARGIN
+        return margin * (found[c].total_reward - found[c].return_before)
+
+    ranked, distinct = sorted(found, key=merit, reverse=True), count_distinct(before)
+    tried = sorted({correction.variable for correction in race.gains})
     search = HabitSearch(
-        states=[subject.adapter.states[i].name for i in sorted({c.state for c in race.gains})],
+        states=[variables[i].name for i in tried if i < len(adapter.states)],
         corrections=len(race.gains),
         finalists=len(finalists),
         choosing_seeds=choosing,
-        confirming_seeds=confirming,
-        distinct=distinct if distinct < len(confirming) else None,
-        unconfirmed=habits[0] if habits and distinct == 1 else None,
+        confirming_seeds=[episode.seed for episode in before] if finalists else [],
+        distinct=distinct if distinct < len(before) else None,
+        unconfirmed=found[ranked[0]] if ranked and distinct == 1 else None,
     )
+    if distinct == 1:
+        notify("every seed plays the same episode, so no habit can be confirmed on another")
+        ranked = []
+    is_whole = (len(choosing), len(before), most) == (_CHOOSING_SEEDS, _CONFIRMING_SEEDS, LEADERS)
     what = f"habits beyond {search.corrections} corrections on up to {len(choosing)} seeds"
-    omitted = [] if race.complete and sizes == FULL else [shortfall(what)]
-    return HabitFindings(habits=habits if distinct > 1 else [], search=search, omitted=omitted)
+    return HabitFindings(
+        habits=[found[c] for c in ranked if _is_on_one_sensor(c, adapter)],
+        correction=next((found[c] for c in ranked[:1] if not _is_on_one_sensor(c, adapter)), None),
+        search=search,
+        omitted=[] if race.complete and is_whole else [shortfall(what)],
+    )
+
+
+def correction_of(habit: Habit, variables: Sequence[Variable]) -> Correction:
+    """Give the correction that a habit tells. `variables` are the states and then the actions."""
+    names = [variable.name for variable in variables]
+    place = names.index(habit.state)
+    swap = [names.index(habit.swapped_with)] if habit.swapped_with else habit.swapped_choices
+    return Correction(place, habit.gain, habit.offset, *swap)
+
+
+def _seeds(draw: int) -> list[int]:
+    return generator("habits", draw).permutation(BACKGROUND_SEEDS).tolist()
 
 
 def _limit(subject: Subject, episodes: Sequence[Episode], budget: Budget) -> int:
     return horizon(subject, episodes, budget.part(1 / 4))  # habits need many more branches
 
 
-def _sensors(subject: Subject, episodes: Sequence[Episode]) -> list[Sensor]:
-    adapter, sensors = subject.adapter, []
-    states = np.concatenate([episode.states for episode in episodes])
-    shown = adapter.as_observed(states)
-    for i, variable in enumerate(adapter.states):
-        if variable.kind != "categorical" and not variable.thing:
-            mean = float(variable.mean(shown[:, i]))
-            spread = variable.spread(shown[:, i]) or abs(mean) / 4 or 0.25
-            sensors.append(Sensor(i, variable, mean, spread))
+def _is_on_one_sensor(correction: Correction, adapter: Adapter) -> bool:
+    return correction.variable < len(adapter.states) and correction.swap < 0
+
+
+def _swaps(
+    adapter: Adapter, variables: Sequence[Variable], numbers: list[int]
+) -> Iterator[Correction]:
+    """Pair the states that are single numbers, such actions, and each action's choices."""
+    single, first = [i for i in numbers if not variables[i].members], len(adapter.states)
+    for alike in ([i for i in single if i < first], [i for i in single if i >= first]):
+        if len(alike) <= _MOST_SWAPPED:
+            yield from (Correction(a, swap=b) for a, b in combinations(alike, 2))
+    for i, action in enumerate(variables[first:], first):
+        if len(action.labels) <= _MOST_SWAPPED:
+            yield from (Correction(i, 1, 0, *two) for two in combinations(range(action.width), 2))
+
+
+def _sensors(adapter: Adapter, numbers: list[int], episodes: Sequence[Episode]) -> list[Sensor]:
+    states = adapter.as_observed(np.concatenate([episode.states for episode in episodes]))
+    actions = np.concatenate([episode.actions for episode in episodes])
+    columns, sensors = [*states.T[: len(adapter.states)], *actions.T], []
+    for i in numbers:
+        variable = (adapter.states + adapter.actions)[i]
+        mean = float(variable.mean(columns[i]))
+        sensors.append(
+            Sensor(i, variable, mean, variable.spread(columns[i]) or abs(mean) / 4 or 0.25)
+        )
     return sensors
 
 
 def _confirmed(
-    subject: Subject, finalists: Sequence[Correction], seeds: Sequence[int], budget: Budget
-) -> tuple[list[Habit], int] | None:
-    """Give the finalists whose paired gain is clear, and the number of distinct episodes.
+    subject: Subject, finalists: Sequence[Correction], before: Sequence[Episode], budget: Budget
+) -> dict[Correction, Habit] | None:
+    """Give the finalists whose paired gain is clear, or None if the budget ran out.
 
-    Episodes that are alike count once in the test. The answer is None if the budget ran out.
-
-    Each gets a one-sided t-test at `FALSE_HABITS` / finalists. The others that were tried need no
-    allowance, since these seeds had no part in the choice.
+    Each gets a one-sided t-test at `FALSE_HABITS` / finalists, in which episodes that are alike
+    count once. The others that were tried need no allowance: these seeds had no part in the choice.
     """
-    if not finalists:
-        return [], 0
-    if not (before := replay(subject, seeds, budget)):
-        return None
-    returns_before, habits = returns_of(before), list[Habit]()
-    distinct = len({(episode.states.tobytes(), episode.rewards.tobytes()) for episode in before})
+    adapter, habits = subject.adapter, dict[Correction, Habit]()
+    variables, freedom = adapter.states + adapter.actions, max(count_distinct(before) - 1, 1)
     for finalist in finalists:
         mended = subject.played_by(declare(mend(subject.policy, finalist)))
-        if not (after := replay(mended, seeds, budget)):
-            return (habits, distinct) if habits else None
-        gains, freedom = returns_of(after) - returns_before, max(distinct - 1, 1)
+        if not (after := replay(mended, [episode.seed for episode in before], budget)):
+            return habits or None
+        gains = returns_of(after) - returns_of(before)
         gain, error = gains.mean(), gains.std() / np.sqrt(freedom)
         plain, strict = stdtrit(freedom, [0.975, 1 - FALSE_HABITS / len(finalists)])
-        if gain > max(strict * error, least_gain(before, CLEAR_GAIN)):
-            habit = Habit(
-                state=subject.adapter.states[finalist.state].name,
+        rates = _success(adapter, before), _success(adapter, after)
+        pairs = zip(after, before, strict=True)
+        escaped = sum(spared(a, b) for a, b in pairs if not adapter.outcome(a)[1])
+        by_ending = bool(escaped >= gains.sum() / 2)
+        fails_more = rates[0] is not None and (by_ending or (rates[1] or 0) < rates[0])
+        if gain > max(strict * error, least_gain(before, CLEAR_GAIN)) and not fails_more:
+            is_choice = finalist.choice >= 0
+            habits[finalist] = Habit(
+                state=variables[finalist.variable].name,
                 gain=finalist.gain,
                 offset=finalist.offset,
-                return_before=returns_before.mean(),
+                swapped_with=variables[finalist.swap].name
+                if finalist.swap >= 0 and not is_choice
+                else None,
+                swapped_choices=[finalist.swap, finalist.choice] if is_choice else [],
+                return_before=returns_of(before).mean(),
                 total_reward=returns_of(after).mean(),
                 interval=(gain - plain * error, gain + plain * error),
-                success_before=_success(subject, before),
-                success=_success(subject, after),
+                success_before=None if rates == (None, None) else rates[0] or 0,
+                success=None if rates == (None, None) else rates[1] or 0,
+                impossible=_leaves_space(adapter, finalist, after),
+                gains_by_ending=by_ending,
             )
-            habits.append(habit)
-    return sorted(habits, key=lambda habit: -habit.total_reward), distinct
+    return habits
 
 
-def _success(subject: Subject, episodes: Sequence[Episode]) -> float | None:
-    successes = [subject.adapter.outcome(episode)[1] for episode in episodes]
-    return None if None in successes else successes.count(True) / len(successes)
+def _leaves_space(adapter: Adapter, correction: Correction, episodes: Sequence[Episode]) -> bool:
+    """Whether the correction shows observations that the env's own space rules out."""
+    if correction.variable >= len(adapter.states):
+        return False
+    states, space = np.concatenate([e.states for e in episodes]), adapter.observation_space
+    real = adapter.to_observations(states[:: len(states) // 200 + 1])
+    inside = [
+        sum(space.contains(one_observation(space, row)) for row in to_values(space, batch))
+        for batch in (real, correction.shown(adapter, real))
+    ]
+    return inside[1] < 0.95 * inside[0]
+
+
+def _success(adapter: Adapter, episodes: Sequence[Episode]) -> float | None:
+    verdicts = [adapter.outcome(episode)[1] for episode in episodes]
+    return None if set(verdicts) == {None} else verdicts.count(True) / len(verdicts)

@@ -112,7 +112,7 @@ class _WindowEffects:
         for wanted in draws:
             endings = self.overruler.endings(wanted, self.budget)
             self.complete &= len(endings) == len(wanted)
-            for (start, length, _), ending in endings.items():
+            for (start, length, *_), ending in endings.items():
                 gap = abs(ending.total_reward - real)
                 is_real = gap > least_gain([rollouts.episode], _ROUNDING)
                 gaps.setdefault(range(start, start + length), []).append(gap * is_real)

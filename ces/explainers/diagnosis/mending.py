@@ -1,4 +1,4 @@
-"""An agent with one sensor corrected: it is shown gain × value + offset in the value's place."""
+"""An agent with one correction: a sensor or an action scaled and shifted, or two swapped."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -14,27 +14,69 @@ from ces.agents.trained import TrainedAgent
 from ces.core.features import mix
 from ces.core.hashing import content_hash
 from ces.envs.adapter import Adapter
-from ces.envs.spaces import stack
+from ces.envs.spaces import Batch, stack
 
 
 class Correction(NamedTuple):
-    state: int
+    """gain × value + offset takes the place of one variable, unless `swap` names two to swap."""
+
+    variable: int
+    """Counts the states, and then the actions."""
     gain: float = 1.0
     offset: float = 0.0
+    swap: int = -1
+    """The other variable. For a categorical action, it and `choice` are two of its choices."""
+    choice: int = -1
 
-    @property
-    def is_mixed(self) -> bool:
-        return self.gain != 1 and self.offset != 0
+    def shown(self, adapter: Adapter, observations: Batch) -> Batch:
+        if self.variable >= len(adapter.states):
+            return observations
+        states = adapter.to_states(observations)
+        return adapter.to_observations(corrected(adapter, states, np.tile(self, (len(states), 1))))
+
+    def taken(self, adapter: Adapter, actions: np.ndarray) -> np.ndarray:
+        """Correct a batch of actions in the env's units."""
+        if self.variable < len(adapter.states):
+            return actions
+        own, table = adapter.to_actions(np.asarray(actions)), np.tile(self, (len(actions), 1))
+        return adapter.to_env_actions(corrected_actions(adapter, own, table))
+
+    def key(self, adapter: Adapter) -> list[Any]:
+        """Give what tells this correction from any other, for the agent's digest."""
+        return [list(self), list((adapter.states + adapter.actions)[self.variable].members)]
 
 
-def corrected(adapter: Adapter, states: np.ndarray, corrections: np.ndarray) -> np.ndarray:
-    """Rows (m, states), each with its correction: (m, 3) or (1, 3), laid out as `Correction`.
+def corrected(adapter: Adapter, states: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Give rows (m, states), each with its own `Correction` from the table (m, 5).
 
     The value is the one that the agent would be shown, so an angle lies between −π and π.
     """
-    shown = adapter.as_observed(states)
-    untouched = corrections[:, :1] != np.arange(len(adapter.states))
-    return mix(adapter.states, untouched, states, corrections[:, 1:2] * shown + corrections[:, 2:])
+    own = np.arange(len(adapter.states))
+    untouched = (table[:, :1] != own) & ((table[:, 3:4] != own) | (table[:, 4:] >= 0))
+    return mix(adapter.states, untouched, states, _changed(adapter.as_observed(states), table, own))
+
+
+def corrected_actions(adapter: Adapter, actions: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Do the same for actions (m, actions), which stay within the env's bounds."""
+    own, space = len(adapter.states) + np.arange(actions.shape[1]), adapter.action_space
+    if not (table[:, 0] >= own[0]).any():
+        return actions
+    if isinstance(space, spaces.Box):
+        touched = (table[:, :1] == own) | (table[:, 3:4] == own)
+        changed = _changed(actions, table, own).clip(space.low.ravel(), space.high.ravel())
+        return np.where(touched, adapter.to_actions(adapter.to_env_actions(changed)), actions)
+    first, second = table[:, 3:4], table[:, 4:]
+    touched = (table[:, :1] == own) & ((actions == first) | (actions == second))
+    return np.where(touched, first + second - actions, actions)
+
+
+def _changed(values: np.ndarray, table: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Scale and shift every column of each row, and swap its two. `own` numbers the columns."""
+    changed = table[:, 1:2] * values + table[:, 2:3]
+    rows = np.flatnonzero((table[:, 3] >= 0) & np.isin(table[:, 0], own))
+    first, second = (table[rows][:, [0, 3]].astype(int) - own[0]).T
+    changed[rows, first], changed[rows, second] = values[rows, second], values[rows, first]
+    return changed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,23 +105,22 @@ class MendedAgent:
     @property
     def scores(self) -> Callable[[Any], np.ndarray] | None:
         scores = declare(self.original).scores
-        return scores and (lambda observations: scores(self._shown(observations)))
+        if not scores or self.correction.variable >= len(self.adapter.states):
+            return None
+        return lambda observations: scores(self.correction.shown(self.adapter, observations))
 
     def _act(self, observations: Any, **options: Any) -> Any:
         space = self.adapter.observation_space
         options = ({"memory": None} if "memory" in self.extras else {}) | options
         if not _is_single(space, observations):
-            return self.original(self._shown(observations), **options)
+            answer = self.original(self.correction.shown(self.adapter, observations), **options)
+            if "memory" in options:
+                return self.correction.taken(self.adapter, answer[0]), answer[1]
+            return self.correction.taken(self.adapter, answer)
         if options.get("action_masks") is not None:
             options["action_masks"] = np.array([options["action_masks"]])
         answer = self._act(stack(space, [observations]), **options)
         return (answer[0][0], answer[1]) if "memory" in options else answer[0]
-
-    def _shown(self, observations: Any) -> Any:
-        states = self.adapter.to_states(observations)
-        return self.adapter.to_observations(
-            corrected(self.adapter, states, np.array([self.correction]))
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -88,8 +129,7 @@ class MendedTrainedAgent(MendedAgent, TrainedAgent):
 
     @property
     def digest(self) -> str:
-        members = self.adapter.states[self.correction.state].members
-        return content_hash(declare(self.original).digest, list(self.correction), list(members))
+        return content_hash(declare(self.original).digest, self.correction.key(self.adapter))
 
 
 def mend(policy: Policy, correction: Correction) -> MendedAgent:

@@ -1,371 +1,320 @@
-"""Search for the shortest robust takeover after which the agent itself succeeds.
+"""Choose a rescue by its chance under fresh noise, and state that chance from the stock env.
 
-Branches propose, and only what the stock env has replayed is kept. The search runs in rounds from
-few starts to many, so that it has an answer wherever the budget ends.
+The draws that state a chance had no part in choosing it. A takeover that doesn't clearly beat the
+agent on them is no rescue, and a failure from a good chance is bad luck.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, islice
-from operator import attrgetter
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from math import log2
+from typing import Any
 
 import numpy as np
 
 from ces.agents.policy import Policy
 from ces.core.budget import Budget
 from ces.core.episode import Episode
-from ces.core.progress import track
 from ces.core.records.coverage import Omission
-from ces.core.records.diagnosis import SHIFTS, Difference, Rescue, RescueSearch, Takeover
+from ces.core.records.diagnosis import (
+    SHIFTS,
+    Chance,
+    Difference,
+    Rescue,
+    RescueSearch,
+    Suspect,
+    Takeover,
+)
 from ces.core.variables import differences, spreads
-from ces.explainers.diagnosis.returns import least_gain
+from ces.engines import open_access
+from ces.explainers.diagnosis.chances import ChanceCurves, Point, Trials, alone, open_trials
+from ces.explainers.diagnosis.returns import is_clear, least_gain
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts, replay, shortfall
-from ces.explainers.diagnosis.takeovers import Overruler, Overruling, constants, deferring, holding
+from ces.explainers.diagnosis.takeovers import (
+    OWN_NOISE,
+    Overruler,
+    Overruling,
+    constants,
+    deferring,
+    holding,
+)
 from ces.sampling.subject import Subject
 
-CLEAR_GAIN = 0.05
-"""The least gain in return that counts, as a share of how much the rewards vary."""
-ROUNDS = ((4, 2), (8, 2), (16, 1), (64, 1))
-"""(starts, n): each round tries every n-th length from that many starts."""
-_SHIFTED = 24
-"""The proposals of each length, in each round, whose starts are moved."""
-_REPLAYED = 4
-"""The most proposals that one round puts to the stock env."""
-_SLIDES = (1, 2, 4, 8, 16, 32, 64)
-_LOOK_AHEAD = 8
-"""The steps past the latest rescue that are each tried as a start."""
-_LATE_STARTS = 12
+_LENGTHS, _LONG_LENGTHS = (1, 3, 8, 20), (3, 8, 20, 50)
+"""Of the takeovers that are tried first: the long ones in an episode of 64 steps or more."""
+_FINAL_ROUNDS = ((36, 6), (10, 20), (4, 56))
+_STOCK_DRAWS = range(200, 248)
+_LENGTH_PRICE = 0.02
+"""Doubling a takeover's length must add this share to its gain."""
+_GOOD_CHANCE, _VERY_GOOD_CHANCE = 0.5, 0.75
+"""A failure from such a chance is bad luck: the first with no rescue, the second even with one."""
 _ROUNDING = 5e-4
-LONGEST_CONSTANT = 64
-_WHAT = "the turning point and a rescue"
+_WHAT = "the chances and a rescue"
 
 
-@dataclass(eq=False)
-class Goal:
-    """Success, or where the env names none, a clear gain of at least half the best one seen."""
-
-    episode: Episode
-    by_return: bool
-    best_return: float = -np.inf
-
-    @property
-    def clear_return(self) -> float:
-        gain = least_gain([self.episode], CLEAR_GAIN)
-        return float(np.nextafter(self.episode.total_reward + gain, np.inf))
-
-    @property
-    def needed_return(self) -> float:
-        return max((self.episode.total_reward + self.best_return) / 2, self.clear_return)
-
-    def met_by(self, endings: Iterable[Ending]) -> list[bool]:
-        needed = self.needed_return
-        return [e.total_reward >= needed if self.by_return else bool(e.success) for e in endings]
-
-
-@dataclass(eq=False)
-class Trials:
-    """The takeovers that have been tried, and which of them count as rescues."""
-
-    goal: Goal
-    endings: dict[Overruling, Ending] = field(default_factory=dict)
-
-    @property
-    def rescues(self) -> list[Overruling]:
-        met = self.goal.met_by(self.endings.values())
-        return [overruling for overruling, saves in zip(self.endings, met, strict=True) if saves]
-
-    @property
-    def best(self) -> Overruling | None:
-        """The most robust rescue, and of those the shortest."""
-        return min(filter(self.robustness_tested, self.rescues), key=self.rank, default=None)
-
-    @property
-    def likeliest(self) -> Overruling | None:
-        """The same, counting a moved start that was not tried as a failure."""
-        return min(self.rescues, key=self.rank, default=None)
-
-    @property
-    def latest(self) -> Overruling | None:
-        return min(self.rescues, key=self.lateness, default=None)
-
-    @property
-    def nearest(self) -> Overruling | None:
-        """The takeover with the best return, rescue or not, if that is a clear gain."""
-        best = max(self.endings, key=lambda o: self.endings[o].total_reward, default=None)
-        return best if best and self.endings[best].total_reward >= self.goal.clear_return else None
-
-    def saves(self, overruling: Overruling) -> bool:
-        return overruling in self.endings and self.goal.met_by([self.endings[overruling]])[0]
-
-    def neighbours(self, overruling: Overruling) -> list[Overruling]:
-        """The same takeover from the moved starts that lie within the episode."""
-        moved = map(overruling.shifted, SHIFTS)
-        return [other for other in moved if 0 <= other.start < len(self.goal.episode)]
-
-    def robustness_tested(self, overruling: Overruling) -> bool:
-        """Whether it has been tried from all of its moved starts."""
-        return all(other in self.endings for other in (overruling, *self.neighbours(overruling)))
-
-    def robustness(self, overruling: Overruling) -> float:
-        """A start moved past the episode's end comes too late, and so fails."""
-        possible = sum(overruling.start + shift >= 0 for shift in SHIFTS)
-        return sum(map(self.saves, self.neighbours(overruling))) / possible
-
-    def rank(self, overruling: Overruling) -> tuple[float, float, float]:
-        """Less is better: by robustness, then by length or gain a step, then by gain."""
-        gain = self.endings[overruling].total_reward - self.goal.episode.total_reward
-        size = -gain / overruling.length if self.goal.by_return else overruling.length
-        return -self.robustness(overruling), size, -gain
-
-    def lateness(self, overruling: Overruling) -> tuple[int, int, float]:
-        """Less is later, then shorter, then better."""
-        return -overruling.start, overruling.length, -self.endings[overruling].total_reward
-
-
-class RescueFinder:
-    def __init__(
-        self, subject: Subject, overruler: Overruler, variants: int, lengths: Sequence[int]
-    ) -> None:
-        self.subject, self.overruler, self.variants, self.lengths = (
-            subject,
-            overruler,
-            variants,
-            lengths,
-        )
-        self.episode, self.limit = overruler.rollouts.episode, overruler.rollouts.limit
-        self.goal = Goal(self.episode, by_return=subject.adapter.outcome(self.episode)[1] is None)
-        self.proposed, self.confirmed = Trials(self.goal), Trials(self.goal)
-        self.replays: dict[Overruling, Episode] = {}
-        self.complete = True
-        """Whether the budget covered all that the search wanted."""
-
-    def search(self, budget: Budget) -> None:
-        reserve = (1 + len(SHIFTS)) * self.limit  # enough to replay one rescue from all its starts
-        searching = budget.part(1 - reserve / max(budget.left, 2 * reserve))
-        survey = searching.part(0.7)
-        for count, every in track(ROUNDS, "Looking for a rescue"):
-            grid = self._grid(self._starts(count), self.lengths[every - 1 :: every])
-            self._propose(self._worth_trying(grid), survey.part(0.8))
-            self._test_robustness(searching.part(0.4))
-        self._shorten(searching.part(0.5))
-        self._postpone(searching)
-        self._confirm_latest(budget if self.confirmed.best else searching)
-        if not self.confirmed.best:
-            self._confirm_any(budget)
-
-    def confirm(self, overrulings: Iterable[Overruling], budget: Budget) -> None:
-        """Replay them on the stock env, all or none."""
-        if not (wanted := [o for o in overrulings if o not in self.replays]):
-            return
-        seeds = [self.episode.seed] * len(wanted)
-        episodes = replay(self.subject, seeds, budget, self.overruler.amend(wanted))
-        self.complete &= bool(episodes)
-        for overruling, episode in zip(wanted, episodes, strict=False):
-            self.replays[overruling] = episode
-            self.confirmed.endings[overruling] = Ending.of(self.subject.adapter, episode)
-
-    def _starts(self, count: int) -> list[int]:
-        """Evenly spread for a timeout, and otherwise closer together towards the end."""
-        steps, power = len(self.episode), 2 if self.episode.terminated else 1
-        if steps <= count:
-            return list(range(steps))
-        before_end = np.ceil(steps * (np.arange(1, count + 1) / count) ** power).astype(int)
-        return sorted(set((steps - before_end).tolist()))
-
-    def _grid(self, starts: Iterable[int], lengths: Sequence[int]) -> list[Overruling]:
-        return [
-            Overruling(start, min(length, self.limit - start), variant)
-            for start in starts
-            for length in lengths
-            for variant in range(self.variants)
-        ]
-
-    def _worth_trying(self, overrulings: list[Overruling]) -> list[Overruling]:
-        """Once there is a fully robust rescue, only shorter or later ones are worth trying."""
-        best, latest = self.confirmed.best, self.proposed.latest
-        if self.goal.by_return or not best or not latest or self.confirmed.robustness(best) < 1:
-            return overrulings
-        return [o for o in overrulings if o.length < best.length or o.start > latest.start]
-
-    def _propose(self, overrulings: Iterable[Overruling], budget: Budget) -> None:
-        wanted = {o: None for o in overrulings if o not in self.proposed.endings}
-        endings = self.overruler.endings(list(wanted), budget)
-        self.complete &= len(endings) == len(wanted)
-        self.proposed.endings |= endings
-        returns = [ending.total_reward for ending in endings.values()]
-        self.goal.best_return = max([self.goal.best_return, *returns])
-
-    def _test_robustness(self, budget: Budget) -> None:
-        """Variant the starts of the promising proposals, and replay those that come out best."""
-        proposed, bar = self.proposed, self._rank_to_beat()
-        hopeful = [o for o in proposed.rescues if (-1.0, proposed.rank(o)[1]) < bar]
-        fresh = [o for o in hopeful if not proposed.robustness_tested(o)]
-        fresh.sort(key=lambda o: (o.length, -proposed.endings[o].total_reward))
-        lengths = groupby(fresh, attrgetter("length"))
-        shifted = [o for _, alike in lengths for o in islice(alike, _SHIFTED)]
-        self._propose((n for o in shifted for n in proposed.neighbours(o)), budget.part(0.7))
-
-        unconfirmed = [o for o in hopeful if not self.confirmed.robustness_tested(o)]
-        for overruling in sorted(unconfirmed, key=proposed.rank)[:_REPLAYED]:
-            if proposed.rank(overruling)[:2] < self._rank_to_beat():
-                self.confirm([overruling, *proposed.neighbours(overruling)], budget)
-
-    def _rank_to_beat(self) -> tuple[float, ...]:
-        """The rank to beat. A better return alone isn't worth a replay."""
-        best = self.confirmed.best
-        return self.confirmed.rank(best)[:2] if best else (np.inf,)
-
-    def _shorten(self, budget: Budget) -> None:
-        """Try the first, middle and last part of the best rescue, for as long as that helps."""
-        tried = None
-        while (best := self.confirmed.best) and best != tried:
-            start, length, variant = tried = best
-            shorter = sorted({length * eighths // 8 for eighths in (4, 5, 6, 7)} - {0})
-            parts = [
-                Overruling(start + (length - part) * place // 2, part, variant)
-                for part in shorter
-                for place in range(3)
-            ]
-            self._propose((o for o in parts if o.start < len(self.episode)), budget.part(0.3))
-            self._test_robustness(budget)
-
-    def _postpone(self, budget: Budget) -> None:
-        """Slide the latest rescue later. Where that fails, try every start just after it."""
-        searching, tried = budget.part(0.75), None
-        while (latest := self.proposed.latest) and latest != tried:
-            tried, later = latest, range(1, len(self.episode) - latest.start)
-            self._propose((latest.shifted(n) for n in _SLIDES if n in later), searching)
-            if self.proposed.latest == latest:
-                starts = [latest.start + steps for steps in later[:_LOOK_AHEAD]]
-                self._propose(self._grid(starts, self.lengths), searching.part(0.6))
-
-    def _confirm_any(self, budget: Budget) -> None:
-        """With no rescue confirmed so far, replay the likeliest one, or else the nearest miss."""
-        if takeover := self.confirmed.likeliest or self.proposed.likeliest or self.proposed.nearest:
-            self.confirm([takeover], budget)
-            if self.confirmed.saves(takeover):
-                self.confirm(self.confirmed.neighbours(takeover), budget)
-
-    def _confirm_latest(self, budget: Budget) -> None:
-        """Replay two proposals from each late start, until one holds."""
-        rescues = sorted(self.proposed.rescues, key=self.proposed.lateness)
-        for start, alike in islice(groupby(rescues, attrgetter("start")), _LATE_STARTS):
-            if (known := self.confirmed.latest) and known.start >= start:
-                return
-            self.confirm(islice(alike, 2), budget)
-
-
-class Divergence(NamedTuple):
-    steps: tuple[int, int]
-    differences: list[Difference]
-
-
-def find_divergence(finder: RescueFinder, rescue: Overruling, budget: Budget) -> Divergence:
-    """Hand each action back to the agent, the least different first, while the rescue holds."""
-    variables = finder.episode.action_variables
-    theirs, own = _choices(finder, rescue)
-    scale = spreads(variables, np.vstack([finder.episode.actions, theirs]))
-    gaps = np.abs(differences(variables, theirs, own)).mean(axis=0) / np.where(scale, scale, 1)
-    decisive = list(range(len(variables)))
-    for action in np.argsort(gaps, kind="stable").tolist():
-        if len(decisive) > 1:
-            narrower = rescue._replace(variant=rescue.variant | 1 << action)
-            finder.confirm([narrower], budget)
-            if finder.confirmed.saves(narrower):
-                rescue = narrower
-                decisive.remove(action)
-
-    theirs, own = _choices(finder, rescue)
-    apart = np.abs(differences(variables, theirs, own))[:, decisive].sum(axis=1)
-    first, last = np.flatnonzero(apart >= _ROUNDING * apart.max())[[0, -1]].tolist()
-    window = slice(first, last + 1)
-    found = [
-        Difference(
-            action=variables[action].name,
-            agent=float(variables[action].mean(own[window, action])),
-            reference=float(variables[action].mean(theirs[window, action])),
-        )
-        for action in decisive
-    ]
-    return Divergence((rescue.start + first, rescue.start + last + 1), found)
-
-
-def _choices(finder: RescueFinder, overruling: Overruling) -> tuple[np.ndarray, np.ndarray]:
-    """Two (length, actions): what was done in the takeover, and what the agent would have done."""
-    played = finder.replays[overruling]
-    steps = slice(overruling.start, min(overruling.start + overruling.length, len(played)))
-    return played.actions[steps], finder.subject.policy.answers(played)[steps]
-
-
-class RescueResult(NamedTuple):
-    omitted: list[Omission]
-    search: RescueSearch | None = None
-    rescue: Rescue | None = None
-    last_chance: Takeover | None = None
-    rescued: Episode | None = None
-    divergence: Divergence | None = None
+@dataclass
+class RescueResult:
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Those of a `Diagnosis` that the search fills."""
+    omitted: list[Omission] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    runs: dict[str, Episode] = field(default_factory=dict)
+    """The episodes with the takeovers in them, under "rescued" and "last_chance_run"."""
+    contrast: dict[str, Any] = field(default_factory=dict)
+    """Where a reference took over, the fields of a `Contrast` that say what it did otherwise."""
 
 
 def find_rescue(
     subject: Subject, rollouts: Rollouts, budget: Budget, reference: Policy | None
 ) -> RescueResult:
     episode = rollouts.episode
-    again = replay(subject, [episode.seed], budget)
-    if not again:
-        return RescueResult([shortfall(_WHAT)])
-    allowed = _ROUNDING * np.subtract(*subject.adapter.action_bounds(episode)[::-1])
-    if len(again[0]) != len(episode) or (abs(again[0].actions - episode.actions) > allowed).any():
+    if not (again := replay(subject, [episode.seed], budget)):
+        return RescueResult(omitted=[shortfall(_WHAT)])
+    low, high = subject.adapter.action_bounds(episode)
+    taken, allowed = again[0].actions, _ROUNDING * (high - low)
+    if len(taken) != len(episode) or (abs(taken - episode.actions) > allowed).any():
         why = "the agent, played from this seed, does not repeat the episode"
         remedy = "use a deterministic agent, and an episode that it played"
-        return RescueResult([Omission(what=_WHAT, why=why, remedy=remedy)])
-
-    table = None
-    if reference:
-        substitute = deferring(reference)
-    else:
-        substitute = holding(table := constants(subject.adapter, episode))
-    longest = rollouts.limit if reference else min(LONGEST_CONSTANT, rollouts.limit)
-    lengths = [2**power for power in range((longest - 1).bit_length() + 1)]
-    overruler = Overruler(rollouts, subject.policy, substitute)
-    finder = RescueFinder(subject, overruler, 1 if table is None else len(table), lengths)
-    finder.search(budget.part(0.9) if reference else budget)
-    if not (tried := list(finder.proposed.endings)):
-        return RescueResult([shortfall(_WHAT)])
-
-    confirmed = finder.confirmed
-    best, latest = confirmed.best or confirmed.likeliest, confirmed.latest
-    nearest = None if best else confirmed.nearest
-    starts = {overruling.start for overruling in tried}
-    search = RescueSearch(
-        takeovers=len(tried),
-        starts=len(starts),
-        first=min(starts),
-        last=max(starts),
-        longest=max(overruling.length for overruling in tried),
-        constants=0 if reference else len({overruling.variant for overruling in tried}),
-        needed_return=finder.goal.needed_return if finder.goal.by_return else None,
-        nearest=nearest and _takeover(finder, nearest, table),
-    )
-    omitted = [] if finder.complete else [shortfall(f"takeovers beyond the {len(tried):,} tried")]
-    if best is None or latest is None:
-        return RescueResult(omitted, search)
-    robustness = confirmed.robustness(best) if confirmed.robustness_tested(best) else None
-    rescue = Rescue(**dict(_takeover(finder, best, table)), robustness=robustness)
-    last_chance = _takeover(finder, latest, table)
-    divergence = find_divergence(finder, best, budget) if reference else None
-    return RescueResult(omitted, search, rescue, last_chance, finder.replays[best], divergence)
+        return RescueResult(omitted=[Omission(what=_WHAT, why=why, remedy=remedy)])
+    return _RescueFinder(subject, rollouts, reference, budget).find()
 
 
-def _takeover(finder: RescueFinder, overruling: Overruling, table: np.ndarray | None) -> Takeover:
-    adapter, played = finder.subject.adapter, finder.replays[overruling]
-    actions = adapter.to_env_actions(played.actions[overruling.start :][: overruling.length])
-    outcome, success = adapter.outcome(played)
-    return Takeover(
-        start=overruling.start,
-        actions=actions.reshape(len(actions), -1).tolist(),
-        held=None if table is None else table[overruling.variant].tolist(),
-        total_reward=played.total_reward,
-        outcome=outcome,
-        success=success,
-    )
+class _RescueFinder:
+    def __init__(
+        self, subject: Subject, rollouts: Rollouts, reference: Policy | None, budget: Budget
+    ) -> None:
+        self.subject, self.episode, self.budget = subject, rollouts.episode, budget
+        self.table = None if reference else constants(subject.adapter, self.episode)
+        substitute = deferring(reference, self.episode) if reference else holding(self.table)
+        self.trials = open_trials(Overruler(rollouts, subject.policy, substitute), budget)
+        if self.table is None:
+            self.curves = ChanceCurves(self.trials, 1, [2**power for power in range(15)])
+        else:
+            lengths = _LENGTHS if len(self.episode) < 64 else _LONG_LENGTHS
+            self.curves = ChanceCurves(self.trials, len(self.table), lengths)
+        if rollouts.access.name != "gymnasium":
+            rollouts = replace(rollouts, access=open_access(subject.world, self.episode, "replay"))
+        self.stock = Trials(replace(self.trials.overruler, rollouts=rollouts))
+        self.result = RescueResult()
+
+    def find(self) -> RescueResult:
+        curves, budget, result = self.curves, self.budget, self.result
+        survey = budget.part(0.5)
+        curves.measure(curves.first_steps(survey), survey)
+        if not curves.points:
+            return RescueResult(omitted=[shortfall(_WHAT)])
+        for _ in range(2):
+            finer = budget.part(0.17)
+            steps = curves.between(self._last_good_step())
+            if steps and self.trials.affordable(finer) > 20 * len(steps):
+                curves.measure(steps, finer)
+        rescue = (best := self._choose(budget.part(0.3))) and self._confirm(best)
+        self._judge_luck(bool(rescue))
+
+        points = [curves.points[step] for step in sorted(curves.points)]
+        result.fields["chance"] = Chance(
+            steps=sorted(curves.points),
+            alone=[point.alone for point in points],
+            helped=[point.helped for point in points],
+            draws=[point.draws for point in points],
+            slip_rate=self.trials.overruler.slip_rate,
+        )
+        result.fields["rescue_search"] = search = self._searched(bool(rescue))
+        if not curves.complete:
+            result.omitted.append(shortfall(f"takeovers beyond the {search.takeovers:,} tried"))
+        return result
+
+    def _promising(self) -> list[Point]:
+        """The points at which a takeover gains at least half as much as at any other."""
+        points = self.curves.points.values()
+        least = max(point.gain for point in points) / 2
+        return [point for point in points if point.gain >= least and point.gain > self.trials.least]
+
+    def _last_good_step(self) -> int:
+        """The last promising step or, with none, the one after which the chance falls most."""
+        if promising := self._promising():
+            return max(point.takeover.start for point in promising)
+        steps = sorted(self.curves.points)
+        chances = [self.curves.points[step].alone for step in steps]
+        return steps[np.diff([*chances, self.trials.score(self.trials.real)]).argmin()]
+
+    def _choose(self, budget: Budget) -> Overruling | None:
+        """Race the best takeovers of the best three steps against shorter and longer versions."""
+        trials, limit = self.trials, self.trials.overruler.rollouts.limit
+        leaders = sorted(self._promising(), key=self._merit, reverse=True)[:3]
+        field = {
+            o._replace(length=int(np.clip(round(o.length * factor), 1, limit - o.start))): None
+            for factor in (1, 0.5, 1.5, 0.75, 2)
+            for leader in leaders
+            for o in self.curves.ranked[leader.takeover.start]
+        }
+        trials.play(field, [OWN_NOISE], budget.part(0.4))
+        runners, draws = list(filter(trials.saves, field)), 0
+        for done, (kept, most) in enumerate(_FINAL_ROUNDS):
+            runners, share = runners[:kept], budget.part(1 / (len(_FINAL_ROUNDS) - done))
+            draws = min(most, draws + trials.affordable(share) // (len(runners) + 3))
+            trials.play(runners, range(draws), budget)
+            points = filter(None, (trials.point(o, range(draws)) for o in runners))
+            runners = [p.takeover for p in sorted(points, key=self._merit, reverse=True)] or runners
+        if runners and self.table is None:
+            return self._narrowed(runners[0], range(draws))
+        return next(iter(runners), None)
+
+    def _merit(self, point: Point) -> float:
+        level = point.gain if self.trials.by_return else point.helped
+        return level - _LENGTH_PRICE * abs(point.gain) * log2(point.takeover.length)
+
+    def _confirm(self, best: Overruling) -> bool:
+        """Measure the takeover on the stock env. If it is a clear gain there, record it."""
+        stock, steps = self.stock, len(self.episode)
+        found = self._replayed(best)
+        if not found or stock.score(found[2]) - stock.score(stock.real) <= stock.least:
+            return False
+        point = self._measure_on_stock(best, self.budget.part(0.75))
+        if not point or not is_clear(stock.gains(best, _STOCK_DRAWS), stock.least):
+            return False
+
+        # A start that is moved past the episode's end comes too late, and so fails.
+        moved = [best._replace(start=best.start + s) for s in SHIFTS if best.start + s >= 0]
+        later = (p.takeover for p in self._promising() if p.takeover.start > best.start)
+        last = max(filter(self.trials.saves, later), default=None)
+        latest = last and self._replayed(last)
+        if not latest or stock.score(latest[2]) - stock.score(stock.real) <= stock.least:
+            latest = found
+        stock.play(inside := [o for o in moved if o.start < steps], [OWN_NOISE], self.budget)
+        tested = all(stock.pairs(o, [OWN_NOISE]) for o in inside)
+        rescue = Rescue(
+            **dict(found[0]),
+            robustness=sum(map(stock.saves, inside)) / len(moved) if tested else None,
+            chance=point.helped,
+            chance_without=point.alone,
+            replaced=self.episode.actions[best.start : found[0].stop].tolist(),
+        )
+        self.result.fields |= {
+            "rescue": rescue,
+            "last_chance": latest[0],
+            "turning_point": latest[0].start,
+        }
+        self.result.runs = {"rescued": found[1]}
+        if latest is not found:
+            self.result.runs["last_chance_run"] = latest[1]
+        if self.table is None:
+            self.result.contrast = self._contrast(best, found[1])
+        self._judge_reward(best)
+        return True
+
+    def _measure_on_stock(self, takeover: Overruling, budget: Budget) -> Point | None:
+        """Its figures then stand for its step in the curves, so that no step has two."""
+        price, count = 2 * self.stock.overruler.rollouts.price(takeover.start), 0
+        while count < len(_STOCK_DRAWS) and (more := budget.left // price):
+            count += more
+            self.stock.play([takeover], _STOCK_DRAWS[:count], budget)
+        if point := self.stock.point(takeover, _STOCK_DRAWS):
+            self.curves.points[takeover.start] = point
+        return point
+
+    def _replayed(self, takeover: Overruling) -> tuple[Takeover, Episode, Ending] | None:
+        """Play the takeover's actions in a whole episode from the seed, as a user's loop would."""
+        adapter, start = self.subject.adapter, takeover.start
+        if (branch := self.stock.overruler.episode(takeover, self.budget)) is None:
+            return None
+        actions = branch.actions[start : start + takeover.length]
+
+        def amend(step: int, rows: np.ndarray, states: np.ndarray, own: np.ndarray) -> np.ndarray:
+            return actions[[step - start]] if 0 <= step - start < len(actions) else own
+
+        for played in replay(self.subject, [self.episode.seed], self.budget, amend):
+            outcome, success = adapter.outcome(played)
+            record = Takeover(
+                start=start,
+                actions=adapter.to_env_actions(actions).reshape(len(actions), -1).tolist(),
+                held=None if self.table is None else self.table[takeover.variant].tolist(),
+                total_reward=played.total_reward,
+                outcome=outcome,
+                success=success,
+            )
+            return record, played, Ending.of(adapter, played, self.episode)
+        return None
+
+    def _judge_reward(self, rescue: Overruling) -> None:
+        """Suspect the reward if the draws that the rescue turns into successes earn less for it."""
+        pairs = self.stock.pairs(rescue, _STOCK_DRAWS)
+        turned = [(a.total_reward, b.total_reward) for a, b in pairs if b.success and not a.success]
+        failing, succeeding = np.reshape(turned, (-1, 2)).T
+        if is_clear(failing - succeeding, least_gain([self.episode], 0.05)):
+            numbers = {"failing": failing.mean(), "otherwise": succeeding.mean()}
+            self.result.suspects.append(Suspect(kind="reward", how="failing", numbers=numbers))
+
+    def _judge_luck(self, rescued: bool) -> None:
+        """Find a step from which the agent usually succeeds by itself, and check it afresh."""
+        if self.trials.by_return or self.trials.overruler.slip_rate:
+            return
+        points, good = self.curves.points, _VERY_GOOD_CHANCE if rescued else _GOOD_CHANCE
+        step = min(points)
+        if points[step].alone < good and not rescued:
+            step = max(points, key=lambda step: points[step].alone)
+        if points[step].alone < good:
+            return
+        point = self.stock.point(points[step].takeover, _STOCK_DRAWS)
+        point = point or self._measure_on_stock(points[step].takeover, self.budget)
+        if point and point.alone >= good and point.draws >= 8:
+            numbers = {"step": step, "chance": point.alone}
+            self.result.suspects.append(Suspect(kind="luck", numbers=numbers))
+
+    def _searched(self, rescued: bool) -> RescueSearch:
+        trials, real = self.trials, self.episode.total_reward
+        own = {o: by[OWN_NOISE] for o, by in trials.endings.items() if o.length and OWN_NOISE in by}
+        best = max(own, key=lambda o: own[o].total_reward, default=alone(0))
+        gain = own[best].total_reward - real if own else 0
+        by_ending = trials.by_return and gain > 0 and own[best].spared >= gain / 2
+        nearest = None
+        if gain > least_gain([self.episode], 0.05) and (by_ending or not rescued):
+            nearest = self._replayed(best)
+        return RescueSearch(
+            takeovers=len(own),
+            starts=len(self.curves.points),
+            first=min(self.curves.points),
+            last=max(self.curves.points),
+            longest=max((o.length for o in own), default=0),
+            constants=0 if self.table is None else len({o.variant for o in own}),
+            needed_return=real + trials.least if trials.by_return else None,
+            nearest=nearest and nearest[0],
+            gains_by_ending=by_ending and bool(nearest),
+        )
+
+    def _narrowed(self, rescue: Overruling, draws: range) -> Overruling:
+        """Hand each action back to the agent, the least different first, while the gain holds."""
+        trials, variables = self.trials, self.episode.action_variables
+        if (played := trials.overruler.episode(rescue, self.budget)) is None:
+            return rescue
+        theirs, own = self._choices(rescue, played)
+        scale = spreads(variables, np.vstack([self.episode.actions, theirs]))
+        gaps = np.abs(differences(variables, theirs, own)).mean(axis=0) / np.where(scale, scale, 1)
+        needed = 0.9 * trials.gain(rescue, draws)
+        for action in np.argsort(gaps, kind="stable").tolist():
+            narrower, share = rescue._replace(variant=rescue.variant | 1 << action), 0.5 / len(gaps)
+            if narrower.variant.bit_count() < len(variables):
+                trials.play([narrower], [OWN_NOISE], self.budget)
+                trials.play([narrower], draws, self.budget.part(share))
+                if trials.saves(narrower) and trials.gain(narrower, draws) >= needed:
+                    rescue = narrower
+        return rescue
+
+    def _contrast(self, rescue: Overruling, played: Episode) -> dict[str, Any]:
+        """Say in which steps, and how, the actions that the reference kept differ."""
+        variables, (theirs, own) = self.episode.action_variables, self._choices(rescue, played)
+        decisive = [action for action in range(len(variables)) if not rescue.variant >> action & 1]
+        apart = np.abs(differences(variables, theirs, own))[:, decisive].sum(axis=1)
+        first, last = np.flatnonzero(apart >= _ROUNDING * apart.max())[[0, -1]].tolist()
+        found = [
+            Difference(
+                action=variables[action].name,
+                agent=float(variables[action].mean(own[first : last + 1, action])),
+                reference=float(variables[action].mean(theirs[first : last + 1, action])),
+            )
+            for action in decisive
+        ]
+        return {"steps": (rescue.start + first, rescue.start + last + 1), "differences": found}
+
+    def _choices(self, takeover: Overruling, played: Episode) -> tuple[np.ndarray, np.ndarray]:
+        """Give what was done in the takeover, and what the agent would have done in its states."""
+        steps = slice(takeover.start, takeover.start + takeover.length)
+        return played.actions[steps], self.subject.policy.answers(played)[steps]

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ces.core.episode import Episode
 
 _ROUNDING = 1e-12
+_FALSE_GAINS = 0.01
 
 
 def returns_of(episodes: Sequence[Episode]) -> np.ndarray:
@@ -18,3 +20,25 @@ def least_gain(episodes: Sequence[Episode], share: float) -> float:
     rewards = np.concatenate([episode.rewards for episode in episodes])
     varied, size = np.abs(rewards - rewards.mean()).sum(), np.abs(rewards).sum()
     return float(share * varied + _ROUNDING * size) / len(episodes)
+
+
+def is_clear(gains: np.ndarray, least: float, distinct: int | None = None) -> bool:
+    """Whether the mean of paired gains passes `least`, and a one-sided t-test at 1%.
+
+    Where some pairs are alike, only the `distinct` ones count.
+    """
+    freedom = min(distinct or len(gains), len(gains)) - 1
+    if freedom < 1:
+        return False
+    return gains.mean() > max(
+        least, stdtrit(freedom, 1 - _FALSE_GAINS) * gains.std() / freedom**0.5
+    )
+
+
+def spared(shorter: Episode, longer: Episode) -> float:
+    """Give the costs of the steps of `longer` that `shorter` escaped by ending first."""
+    return max(-float(longer.rewards[len(shorter) :].sum()), 0.0)
+
+
+def count_distinct(episodes: Sequence[Episode]) -> int:
+    return len({(episode.states.tobytes(), episode.rewards.tobytes()) for episode in episodes})

@@ -12,6 +12,7 @@ from ces.core.records.coverage import FELL_SHORT, Omission
 from ces.core.settings import MAX_STEPS
 from ces.engines.access import Access, Controller
 from ces.envs.adapter import Adapter
+from ces.explainers.diagnosis.returns import spared
 from ces.games.endings import branch_episodes
 from ces.sampling.playing import Amend
 from ces.sampling.recording import play_episodes
@@ -26,10 +27,16 @@ _LONGEST_OVERTIME = 1000
 class Ending(NamedTuple):
     total_reward: float
     success: bool | None
+    steps: int
+    spared: float
+    """Unless it succeeded, the costs of the real episode that it escaped by ending first."""
+    last_state: bytes
 
     @classmethod
-    def of(cls, adapter: Adapter, episode: Episode) -> "Ending":
-        return cls(episode.total_reward, adapter.outcome(episode)[1])
+    def of(cls, adapter: Adapter, episode: Episode, real: Episode) -> "Ending":
+        success, last = adapter.outcome(episode)[1], episode.states[-1].tobytes()
+        escaped = 0.0 if success else spared(episode, real)
+        return cls(episode.total_reward, success, len(episode), escaped, last)
 
 
 def horizon(subject: Subject, episodes: Sequence[Episode], budget: Budget) -> int:
@@ -63,6 +70,7 @@ class Rollouts:
         starts: Mapping[T, int],
         controller: Callable[[Sequence[T]], Controller],
         budget: Budget,
+        noise: np.ndarray | None = None,
     ) -> dict[T, Ending]:
         """The endings of as many of the first trials as the budget surely covers.
 
@@ -73,21 +81,24 @@ class Rollouts:
         trials, steps = list(starts), np.array(list(starts.values()))
         while count := self._batch_size(steps[len(endings) :], budget):
             own = slice(len(endings), len(endings) + count)
-            found = self._branch(steps[own], controller(trials[own]))
+            draws = None if noise is None else noise[own]
+            played = self.branch(steps[own], controller(trials[own]), draws)
+            found = [Ending.of(self.adapter, episode, self.episode) for episode in played]
             endings.update(zip(trials[own], found, strict=True))
         return endings
+
+    def branch(
+        self, starts: np.ndarray, controller: Controller, noise: np.ndarray | None = None
+    ) -> list[Episode]:
+        return branch_episodes(
+            self.access, self.adapter, self.episode, starts, self.limit, controller, noise
+        )
 
     def _batch_size(self, starts: np.ndarray, budget: Budget) -> int:
         starts = starts[: max(1, _NUMBERS_A_BATCH // (self.limit * self.episode.states.shape[1]))]
         if not self.access.mixes_starts:
             starts = starts[np.logical_and.accumulate(starts == starts[:1])]
         return int((np.cumsum([self.price(start) for start in starts]) <= budget.left).sum())
-
-    def _branch(self, starts: np.ndarray, controller: Controller) -> list[Ending]:
-        played = branch_episodes(
-            self.access, self.adapter, self.episode, starts, self.limit, controller
-        )
-        return [Ending.of(self.adapter, episode) for episode in played]
 
 
 def replay(

@@ -19,10 +19,10 @@ from ces.engines.access import Controller
 from ces.envs.adapter import Adapter
 from ces.explainers.diagnosis.rollouts import Ending, Rollouts
 from ces.games.overruling import overrule
-from ces.sampling.playing import Amend
 
-Substitute = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""(steps (m,), variants (m,), states (m, states)) -> (m, actions); NaN keeps the agent's."""
+Substitute = Callable[[np.ndarray, np.ndarray], Controller]
+"""Maps a batch's starts and variants to what acts in the agent's place. NaN keeps the agent's."""
+OWN_NOISE = -1
 _MOST_CONSTANTS = 32
 _CORNERS = 8
 
@@ -32,9 +32,8 @@ class Overruling(NamedTuple):
     length: int
     variant: int = 0
     """Tells the `Substitute` what to do."""
-
-    def shifted(self, steps: int) -> "Overruling":
-        return self._replace(start=self.start + steps)
+    draw: int = OWN_NOISE
+    """Numbers the fresh noise that it meets from its start. Equal numbers give equal noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,38 +41,52 @@ class Overruler:
     rollouts: Rollouts
     policy: Policy
     substitute: Substitute
+    slip_rate: float = 0.0
+    """Under fresh noise, this share of the steps repeats the action before."""
 
     def endings(
         self, overrulings: Sequence[Overruling], budget: Budget
     ) -> dict[Overruling, Ending]:
-        """How each ends on a branch. The budget goes to the latest starts first."""
+        """Play them all under fresh noise, or none. The budget goes to the latest starts first."""
         starts = {o: o.start for o in sorted(overrulings, key=lambda o: -o.start)}
-        return self.rollouts.run(starts, self._controller, budget)
+        return self.rollouts.run(starts, self._controller, budget, self._noise(list(starts)))
 
-    def amend(self, overrulings: Sequence[Overruling]) -> Amend:
-        """For whole episodes on the stock env: row i is overruled by `overrulings[i]`."""
-        table = np.array(overrulings)
-        return lambda step, rows, states, own: self._overrule(
-            table[rows], np.full(len(rows), step), states, own
-        )
+    def episode(self, overruling: Overruling, budget: Budget) -> Episode | None:
+        """Give the whole episode with one takeover in it, if the budget covers that."""
+        if self.rollouts.price(overruling.start) > budget.left:
+            return None
+        return self.rollouts.branch(np.array([overruling.start]), self._controller([overruling]))[0]
+
+    def _noise(self, overrulings: Sequence[Overruling]) -> np.ndarray | None:
+        if not overrulings or overrulings[0].draw == OWN_NOISE:
+            return None
+        first = generator("fresh noise", self.rollouts.episode.seed).integers(2**31)
+        return first + np.array([o.draw for o in overrulings])
 
     def _controller(self, overrulings: Sequence[Overruling]) -> Controller:
-        table = np.array(overrulings)
-        agent = self.policy.resume(self.rollouts.episode, table[:, 0])
-        return lambda at, rows, states: self._overrule(
-            table[rows], at, states, agent(at, rows, states)
-        )
+        episode, adapter = self.rollouts.episode, self.policy.adapter
+        (starts, lengths, variants, _), noise = np.array(overrulings).T, self._noise(overrulings)
+        agent, other = self.policy.resume(episode, starts, noise), self.substitute(starts, variants)
+        slips = None
+        if self.slip_rate and noise is not None:
+            drawn = {
+                n: generator("slips", n).random(self.rollouts.limit + 1) for n in {*noise.tolist()}
+            }
+            slips = np.array([drawn[n] < self.slip_rate for n in noise.tolist()])
+        previous = np.where(starts[:, None] > 0, episode.actions[starts - 1], np.nan)
 
-    def _overrule(
-        self, overrulings: np.ndarray, at: np.ndarray, states: np.ndarray, own: np.ndarray
-    ) -> np.ndarray:
-        """The agent's `own` actions (m, actions), overruled where that is due and legal."""
-        starts, lengths, variants = overrulings.T
-        if not (due := (starts <= at) & (at < starts + lengths)).any():
-            return own
-        others = np.full(own.shape, np.nan)
-        others[due] = self.substitute(at[due], variants[due], states[due])
-        return overrule(self.policy.adapter, states, own, others)
+        def controller(at: np.ndarray, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+            actions = agent(at, rows, states)
+            if (due := at < starts[rows] + lengths[rows]).any():
+                others = np.full(actions.shape, np.nan)
+                others[due] = other(at[due], rows[due], states[due])
+                actions = overrule(adapter, states, actions, others)
+            if slips is not None:
+                repeated = np.where(slips[rows, at, None], previous[rows], np.nan)
+                previous[rows] = actions = overrule(adapter, states, actions, repeated)
+            return actions
+
+        return controller
 
 
 def constants(adapter: Adapter, episode: Episode) -> np.ndarray:
@@ -108,21 +121,21 @@ def constants(adapter: Adapter, episode: Episode) -> np.ndarray:
 
 def holding(table: np.ndarray) -> Substitute:
     """Variant i holds row i of the table (k, actions)."""
-    return lambda steps, variants, states: table[variants]
+    return lambda starts, variants: lambda at, rows, states: table[variants[rows]]
 
 
 def following(sequences: np.ndarray) -> Substitute:
     """Variant i follows sequence i of (k, T, actions)."""
-    return lambda steps, variants, states: sequences[variants, steps]
+    return lambda starts, variants: lambda at, rows, states: sequences[variants[rows], at]
 
 
-def deferring(reference: Policy) -> Substitute:
+def deferring(reference: Policy, episode: Episode) -> Substitute:
     """The reference acts. Bit j of a variant leaves action j to the agent."""
-    bits = np.arange(len(reference.adapter.actions))
 
-    def substitute(steps: np.ndarray, variants: np.ndarray, states: np.ndarray) -> np.ndarray:
-        actions = reference(states, int(steps[0]))
-        return np.where(variants[:, None] >> bits & 1, np.nan, actions)
+    def substitute(starts: np.ndarray, variants: np.ndarray) -> Controller:
+        acts = reference.resume(episode, starts)
+        left = variants[:, None] >> np.arange(episode.actions.shape[1]) & 1
+        return lambda at, rows, states: np.where(left[rows], np.nan, acts(at, rows, states))
 
     return substitute
 

@@ -55,7 +55,9 @@ def solve(
         frames = explain_forward(problem, plan, graph, replays)
         diagnosis = None
         if plan.diagnosis:
-            diagnosis = diagnose_episode(subject, problem.access, episode, budget)
+            diagnosis = diagnose_episode(
+                subject, problem.access, episode, budget, background.pool_states
+            )
     if words is None:
         env = subject.world.env if subject.live_world else None
         words = words_for(env, variables)

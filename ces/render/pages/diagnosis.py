@@ -1,16 +1,16 @@
-"""diagnosis.html: the answer, and the real and rescued episodes playing side by side."""
+"""diagnosis.html: the story, and the real episode playing beside the ones with a takeover."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ces.core.records.diagnosis import Diagnosis
+from ces.core.records.diagnosis import Diagnosis, Takeover
 from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, value_words
 from ces.render.pages.markup import fill
 from ces.render.pages.playback import address, playback
-from ces.render.text.diagnosis import habit_sentences, rescue_sentences
-from ces.render.text.diagnosis_report import captions, footnotes, headline, sections
+from ces.render.text.diagnosis import captions, chart_title, footnotes, headline, paragraphs
 from ces.render.text.tables import number
 
 _MOST_STATES = 8
@@ -18,92 +18,103 @@ _MOST_STATES = 8
 
 def diagnosis_page(diagnosis: Diagnosis) -> str:
     """One offline HTML file. Without scripts it still shows all but playback."""
-    played = [run for run in (diagnosis.trajectory, diagnosis.rescued) if run]
-    albums = [diagnosis.pictures, diagnosis.rescued_pictures][: len(played)]
-    lengths = [len(run.rewards) for run in played]
-    steps = max([len(diagnosis.importance), *lengths])
-    # The player itself shows the longer episode, and the page's script keeps the other in step.
-    leader = lengths.index(steps) if played else 0
-    shared = {
-        step: picture
-        for step, picture in (albums[leader] if played else {}).items()
-        if all(step in album or step > end for album, end in zip(albums, lengths, strict=True))
+    runs = [
+        (run, album, takeover)
+        for run, album, takeover in (
+            (diagnosis.trajectory, diagnosis.pictures, None),
+            (diagnosis.rescued, diagnosis.rescued_pictures, diagnosis.rescue),
+            (diagnosis.last_chance_run, diagnosis.last_chance_pictures, diagnosis.last_chance),
+        )
+        if run
+    ]
+    steps = max([len(diagnosis.importance), *(len(run.rewards) for run, _, _ in runs)])
+    # The player stops where each episode that is still running has a picture. Its size limit is
+    # met by giving it all of a step's pictures at once, and the page's own script shows them.
+    together = {
+        step: b"".join(album.get(step, b"") for _, album, _ in runs)
+        for step in range(steps + 1)
+        if diagnosis.pictures and all(step in album or step > max(album) for _, album, _ in runs)
     }
-    view = playback(shared, steps, marks(diagnosis), _opening(diagnosis))
-    tracks = [_track(diagnosis, run, view["stops"]) for run in played]
-    for index, (track, album) in enumerate(zip(tracks, albums, strict=True)):
-        shown = {*view["stops"], track["steps"]} & set(album) if index != leader else set()
-        track["pictures"] = {step: address(album[step]) for step in sorted(shown)}
-    habits = habit_sentences(diagnosis.habits, diagnosis.habit_search, diagnosis.words)
+    slow = (diagnosis.rescue.start, diagnosis.rescue.stop) if diagnosis.rescue else (0, 0)
+    view = playback(together, steps, marks(diagnosis), slow=slow) | {"pictures": {}}
+    played = [run for run, _, _ in runs[:2]]
     return fill(
         "diagnosis.html",
         "player.js",
         "diagnosis.js",
         diagnosis=diagnosis,
         headline=headline(diagnosis),
-        answer=rescue_sentences(diagnosis),
-        habit=habits[0] if diagnosis.habits else None,
-        sections=sections(diagnosis),
+        paragraphs=paragraphs(diagnosis),
         footnotes=footnotes(diagnosis),
         captions=captions(diagnosis),
         view=view,
-        leader=leader,
-        tracks=tracks,
-        importance=_bars(diagnosis.importance),
-        returns=_curves("return so far", [np.cumsum([0, *run.rewards]) for run in played]),
-        states=_state_curves(diagnosis, played),
+        tracks=[_track(diagnosis, *run, view["stops"]) for run in runs],
+        chances=_chances(diagnosis),
+        details=_details(diagnosis, played) if played else [],
     )
 
 
 def marks(diagnosis: Diagnosis) -> list[int]:
-    """The steps that the page jumps to, which therefore need pictures."""
-    found = [len(diagnosis.importance)]
-    if diagnosis.rescue and diagnosis.turning_point is not None:
-        found += [diagnosis.rescue.start, diagnosis.rescue.stop, diagnosis.turning_point]
-    return found + ([len(diagnosis.rescued.rewards)] if diagnosis.rescued else [])
+    """The steps that the page jumps to or plays slowly, which therefore need pictures."""
+    found = [len(run.rewards) for run in (diagnosis.rescued, diagnosis.last_chance_run) if run]
+    for takeover in filter(None, (diagnosis.rescue, diagnosis.last_chance)):
+        found += [takeover.start, takeover.stop]
+    return [len(diagnosis.importance), *found]
 
 
-def _opening(diagnosis: Diagnosis) -> int:
-    """Where the real episode ends, the two differ most plainly."""
-    return 0 if diagnosis.success else len(diagnosis.importance)
-
-
-def _track(diagnosis: Diagnosis, played: Trajectory, stops: list[int]) -> dict[str, Any]:
-    """One line on each step at which the player can stop."""
+def _track(
+    diagnosis: Diagnosis,
+    played: Trajectory,
+    album: dict[int, bytes],
+    takeover: Takeover | None,
+    stops: list[int],
+) -> dict[str, Any]:
+    """One line, and perhaps a picture, for each step at which the player can stop."""
     steps, totals = len(played.rewards), np.cumsum([0, *played.rewards])
-    rescue = diagnosis.rescue if played is diagnosis.rescued else None
-    lines = {steps: f"Step {steps}: {(rescue or diagnosis).outcome}. Return {number(totals[-1])}."}
+    span = (takeover.start, takeover.stop) if takeover else (0, 0)
+    lines = {
+        steps: f"Step {steps}: {(takeover or diagnosis).outcome}. Return {number(totals[-1])}."
+    }
     for step in stops[: np.searchsorted(stops, steps)]:
         pairs = zip(diagnosis.actions, played.actions[step], strict=True)
         action = ", ".join(value_words(v, diagnosis.words, value) for v, value in pairs)
-        who = "Takeover" if rescue and rescue.start <= step < rescue.stop else "Agent"
-        lines[step] = f"Return so far {number(totals[step])}. {who}: {action}."
-    return {"steps": steps, "lines": lines}
+        lines[step] = f"{'Takeover' if step in range(*span) else 'Agent'}: {action}."
+    pictures = {step: address(album[step]) for step in lines if step in album}
+    return {"steps": steps, "span": span, "lines": lines, "pictures": pictures}
 
 
-def _bars(importance: list[float]) -> dict[str, str]:
-    top = max(importance)
-    heights = (f"V{100 - 96 * value / (top or 1):.1f}h1" for value in importance)
-    return {"path": f"M0 100{''.join(heights)}V100z", "high": number(top)}
+def _chances(diagnosis: Diagnosis) -> dict[str, Any]:
+    """The two curves, over a low silhouette of importance. Without them, importance alone."""
+    chance, top = diagnosis.chance, max(diagnosis.importance)
+    heights = (100 - (30 if chance else 96) * value / (top or 1) for value in diagnosis.importance)
+    bars = f"M0 100{''.join(f'V{y:.1f}h1' for y in heights)}V100z"
+    chart = {"name": chart_title(diagnosis), "paths": [], "low": 0, "high": number(top)}
+    if chance:
+        rates = [0, 1] if diagnosis.success is False else []
+        series = [np.array(chance.alone), np.array(chance.helped)]
+        chart = _curves(chart_title(diagnosis), series, chance.steps, rates)
+        chart |= {"low": "0%", "high": "100%"} if rates else {}
+    return chart | {"bars": bars}
 
 
-def _curves(name: str, series: list[np.ndarray]) -> dict[str, Any]:
-    """Paths in a box that is 100 high, on one scale."""
-    values = np.concatenate([*series, []] if series else [[0.0]])
+def _curves(
+    name: str, series: list[np.ndarray], steps: Sequence[int] = (), shown: Sequence[float] = ()
+) -> dict[str, Any]:
+    """Paths in a box that is 100 high, on one scale that also takes in the values `shown`."""
+    values = np.concatenate([*series, shown])
     low, high = values.min(), values.max()
     heights = [96 - 92 * (own - low) / (high - low or 1) for own in series]
-    paths = ["M" + "L".join(f"{t} {y:.1f}" for t, y in enumerate(own)) for own in heights]
+    points = (zip(steps or range(len(own)), own, strict=True) for own in heights)
+    paths = ["M" + "L".join(f"{t} {y:.1f}" for t, y in own) for own in points]
     return {"name": name, "paths": paths, "low": number(low), "high": number(high)}
 
 
-def _state_curves(diagnosis: Diagnosis, played: list[Trajectory]) -> list[dict[str, Any]]:
-    """The states in which the two episodes lie furthest apart when the shorter one ends."""
-    if not played:
-        return []
+def _details(diagnosis: Diagnosis, played: list[Trajectory]) -> list[dict[str, Any]]:
+    """The return, and the states in which the episodes differ most when the shorter one ends."""
     states = [np.array(run.states) for run in played]
     end, spread = min(map(len, states)) - 1, np.vstack(states).std(axis=0)
     apart = np.abs(states[0][end] - states[-1][end]) / np.where(spread, spread, 1)
-    curves = []
+    curves = [_curves("return so far", [np.cumsum([0, *run.rewards]) for run in played])]
     for i in sorted(np.argsort(-apart, kind="stable")[:_MOST_STATES]):
         name = diagnosis.states[i].name
         plain = diagnosis.words.get(name, Words()).name or name

@@ -55,7 +55,7 @@ def test_luck_is_seldom_taken_for_a_habit():
 
 def test_an_agent_at_its_best_has_none_to_mend():
     found = ces.diagnose(guesser(), Target)
-    assert found.habits == [] and "None was found" in str(found)
+    assert found.habits == [] and "None of the" in str(found)
     with pytest.raises(ces.InputError, match="none was found"):
         found.mended()
 
@@ -74,9 +74,9 @@ def test_a_group_is_corrected_as_a_whole():
     assert found.mended()(np.array([[2.0, 7.0]])).item() == pytest.approx(2, abs=0.3)
 
 
-def test_categories_are_not_examined():
+def test_categories_take_no_gain_or_offset():
     found = ces.diagnose("taxi-good", pictures=False)
-    assert found.habit_search is None and "Not examined: habits" in str(found)
+    assert found.habit_search.states == found.habits == found.suspects == []
 
 
 class FewStarts(Target):
