@@ -16,6 +16,7 @@ from ces.auditing.rules import Rules, gather_rules
 from ces.auditing.sharing import Sharing
 from ces.auditing.sources import LoggedEpisodes, PlayedEpisodes, Source, require_auditable
 from ces.auditing.summary import page_of
+from ces.auditing.survey import Vary, check_vary
 from ces.core.episode import Episode
 from ces.core.errors import InputError, notify
 from ces.core.progress import track
@@ -51,6 +52,7 @@ def audit(
     log: Sequence[Episode] | None = None,
     out: str | os.PathLike[str] | None = None,
     rules: Rules = (),
+    vary: Vary | None = None,
     measures: Iterable[str] | None = None,
     habits: bool | None = None,
     budget: int | None = None,
@@ -76,6 +78,9 @@ def audit(
         out: A folder for the findings, the page and every explanation. Each episode is written as
             it finishes, and the same call resumes from there.
         rules: Sentences such as "return must be at least 200", and `Path`s of files of them.
+        vary: Arguments of the env to try other values of, each with a range or with choices, as in
+            ``{"gravity": (-11.9, -4), "enable_wind": [False, True]}``. The result's `conditions`
+            say under which of them, or from which first states, the agent fails.
         measures: Which groups of metrics to compute; docs/metrics.md lists them.
         habits: Whether to search for habits. By default, unless every episode succeeded.
         budget: The most simulator steps for the whole audit. By default each explanation gets the
@@ -122,13 +127,16 @@ def audit(
         states, actions = subject.adapter.states, subject.adapter.actions
         own_words = words_for(source.namesake, states + actions, words, renamed=names is not None)
         demands = gather_rules(rules, names_of(states), names_of(actions))
+        varied = check_vary(subject, {} if vary is None else vary)
         subject.announce(settings.budget, times=1 if settings.budget else 2 * len(seeds))
         examiner = Examiner(source, settings, measures, seeds, words=own_words)
         journal = AuditJournal(output, examiner, seeds) if output else None
         sharing = Sharing(examiner, worthwhile=len(seeds) >= _WORTH_SHARING)
         runs = _examine_all(examiner, sharing, seeds, journal)
         found = _habits(examiner, runs, habits)
-        findings = presented(examiner.findings(runs, habits=found, rules=[r.text for r in demands]))
+        conditions = examiner.conditions(runs, varied)
+        texts = [rule.text for rule in demands]
+        findings = presented(examiner.findings(runs, habits=found, rules=texts, **conditions))
         if findings.distinct < len(runs):
             notify(alike_sentence(len(runs), findings.distinct))
         if journal:

@@ -10,8 +10,9 @@ from ces.auditing.identity import agent_fingerprint, env_fingerprint
 from ces.auditing.reliance import reliance, sensitivity, unvaried
 from ces.auditing.scoring import Measurements, Scorer
 from ces.auditing.sources import PlayedEpisodes, Source, SourcedEpisode
+from ces.auditing.survey import FEWEST, Vary, survey
 from ces.core.episode import Episode
-from ces.core.errors import BudgetError, InputError
+from ces.core.errors import BudgetError, InputError, notify
 from ces.core.hashing import content_hash
 from ces.core.progress import track
 from ces.core.records.coverage import Spending
@@ -46,6 +47,7 @@ AUDIT_MEASURES = (
     "randomisation",
     "xrl",
 )
+_SURVEY = 100_000  # steps for conditions, and ten times as many where arguments are varied
 _CHECKED = 3
 """How many episodes get the sanity checks, if each check needs a search in closed loop."""
 
@@ -130,6 +132,22 @@ class Examiner:
         found = find_habits(self.subject, access, budget)
         self._spent += budget.spent
         return found
+
+    def conditions(self, runs: Sequence[EpisodeAudit], vary: Vary) -> dict[str, Any]:
+        """The audit's fields on where the agent fails, from what the rest left of the budget."""
+        subject = self.subject
+        if subject.live_world is None:
+            return {}
+        left = self.limit - self._spent - sum(run.spent for run in runs)
+        steps = min(left, _SURVEY * 10 if vary else min(_SURVEY, subject.adapter.budget // 10))
+        budget, usual = subject.budget(max(1, steps)), np.mean([run.steps for run in runs])
+        found = (
+            survey(subject, vary, runs[0].seed, steps) if vary or steps > FEWEST * usual else None
+        )
+        self._spent += budget.spent
+        if vary and not found:
+            notify(f"{steps:,} steps were too few to vary the env in {FEWEST} episodes")
+        return {"survey": found[0], "conditions": found[1]} if found else {}
 
     def heading(self) -> dict[str, Any]:
         """The audit's fields that are known before any episode is examined."""

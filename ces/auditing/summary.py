@@ -133,7 +133,9 @@ def summarise_audit(audit: Audit) -> dict[str, Any]:
         "success": rate,
         "success_interval": None if rate is None else list(rate_interval(rate, audit.distinct)),
         "distinct": audit.distinct,
-        "env_kwargs": audit.env_kwargs,
+        "caveats": audit.opened.caveats if audit.opened else [],
+        "conditions": audit.conditions,
+        "survey": audit.survey and audit.survey.model_dump(),
         "dependence": {
             action: dict(zip(audit.states, row, strict=True))
             for action, row in zip(audit.actions, shares.tolist(), strict=True)
@@ -191,6 +193,9 @@ def _omissions(audit: Audit, habits: HabitFindings) -> list[str]:
         some = f", in {counted(len(alike), 'episode')}" if len(alike) < len(audit.runs) else ""
         omissions.append(alike[0].model_copy(update={"what": what + some}))
     omissions += habits.omitted
+    if audit.survey is None and audit.env_fingerprint:
+        what, why = "the conditions under which it does worst", "that needs more steps than it had"
+        omissions.append(Omission(what=what, why=why))
     # The figure in such a remedy is for one explanation, and an audit's budget is for all its work.
     short = [omission for omission in omissions if omission.lacks_steps]
     lines = [str(o.model_copy(update={"remedy": None}) if o in short else o) for o in omissions]

@@ -1,8 +1,9 @@
 """`ces audit` and `ces compare`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -32,6 +33,13 @@ def audit(
     log: options.LogOptions,
     sentences: Sentences = None,
     files: RuleFiles = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=LOW:HIGH|A,B",
+            help="An argument of the env, and a range or choices to try it in. Repeatable.",
+        ),
+    ] = None,
     measures: Annotated[
         str | None,
         Option(metavar="A,B", help="The groups of metrics to compute; see docs/metrics.md."),
@@ -67,6 +75,7 @@ def audit(
         out=out,
         measures=None if measures is None else measures.replace(",", " ").split(),
         rules=[*(sentences or []), *(files or [])],
+        vary=dict(map(_varied, vary or [])),
         habits=habits,
         budget=budget,
         groups=options.groups_of(group),
@@ -77,6 +86,24 @@ def audit(
         print(f"Wrote {out / 'audit'}.json, .txt and .html, and each explanation", file=sys.stderr)
     if not findings.passed:
         raise Exit(1)
+
+
+def _varied(text: str) -> tuple[str, Any]:
+    name, _, values = map(str.strip, text.partition("="))
+    ends, choices = (list(map(_value, values.split(mark))) for mark in ":,")
+    if len(ends) == 2 and all(type(end) in (int, float) for end in ends):
+        return name, tuple(ends)
+    if not name or len(choices) < 2 or "" in choices or ":" in values:
+        raise InputError(f"--vary {text} must have the form NAME=LOW:HIGH or NAME=A,B")
+    return name, choices
+
+
+def _value(text: str) -> Any:
+    for convert in int, float:
+        with suppress(ValueError):
+            return convert(text)
+    words = {"true": True, "false": False, "none": None, "null": None}
+    return words.get(text.strip().lower(), text.strip())
 
 
 def compare(

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from ces.core.errors import InputError
 from ces.core.records.coverage import Level, Omission, Spending
@@ -81,6 +82,34 @@ class EpisodeAudit(Record):
     """The same for two episodes with the same states, actions and rewards."""
 
 
+class Condition(TypedDict):
+    """Where the agent fails. The rates are from episodes that did not choose the bounds."""
+
+    bounds: dict[str, list[Any]]
+    """Name -> [low, high], with None for an open end; or the values of a choice."""
+    failure_rate: Share
+    elsewhere: Share
+    coverage: Share
+    """The share of all the failures that lie within the bounds."""
+    episodes: int
+    """How many lie within them."""
+
+
+class Survey(Record):
+    """The plain episodes in which conditions were sought."""
+
+    episodes: int
+    varied: list[str]
+    low_return: float | None
+    """With no notion of success, the return below which an episode stands for a failure."""
+    failed: list[bool]
+    """For each episode of the half that gave the rates, like the `values`."""
+    values: dict[str, list[Any]]
+    """Only of the names in a condition, like the `kinds` and `choices`."""
+    kinds: dict[str, Literal["argument", "info", "state"]]
+    choices: list[str]
+
+
 class Audit(Record):
     format: int = FORMAT
     metric_version: int
@@ -97,6 +126,9 @@ class Audit(Record):
     words: dict[str, Words] = {}
     rules: list[str] = []
     habits: HabitFindings | None = None
+    conditions: list[Condition] = []
+    survey: Survey | None = None
+    """None where no conditions were sought."""
     agent_fingerprint: str | None = None
     env_fingerprint: list[float] | None = None
     runs: list[EpisodeAudit] = Field(min_length=1)

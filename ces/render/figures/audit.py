@@ -1,21 +1,33 @@
 """An audit, and a comparison of two, as one figure each."""
 
+import textwrap
+from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import MaxNLocator
 
+from ces.core.seeds import generator
 from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import Sheet
 from ces.render.palette import FAINT, INK, MUTED, WASH, action_colour
-from ces.render.text.audit import headline, ranked_states, worse_words
+from ces.render.text.audit import (
+    condition_words,
+    failing_words,
+    headline,
+    ranked_states,
+    worse_words,
+)
 from ces.render.text.audit_comparison import number_format
 from ces.render.text.phrases import fold, percent
 
 _GOOD, _BAD = action_colour(0), action_colour(1)
+_CONDITIONS_HEIGHT = 2.8
 _PANELS = {
     "metric": "The explanations: change in each metric",
     "dependence": "Change in the share of steps in which an action depends on a state",
@@ -26,10 +38,18 @@ _PANELS = {
 def audit_figure(summary: dict[str, Any]) -> Figure:
     """What each action depends on, beside each episode's return."""
     height = max(3.0, 1.3 + 0.27 * len(summary["states"]))
-    figure = Sheet((WIDTH, height), layout="constrained")
+    below = _CONDITIONS_HEIGHT * bool(summary["conditions"])
+    figure = Sheet((WIDTH, height + below), layout="constrained")
     # Matplotlib's own wrapping would read a name such as "$x" as mathematics.
     figure.suptitle(fold(headline(summary), hanging=0), x=0.01, ha="left")
-    table, returns = figure.subplots(1, 2, width_ratios=[max(len(summary["actions"]), 3), 4])
+    grid = (
+        figure.add_gridspec(2, 1, height_ratios=[height, below]) if below else figure.add_gridspec()
+    )
+    table, returns = (
+        grid[0].subgridspec(1, 2, width_ratios=[max(len(summary["actions"]), 3), 4]).subplots()
+    )
+    if below:
+        _draw_conditions(grid[1], summary)
     _draw_dependence(table, summary)
     for worse, label in zip((True, False), worse_words(summary)[1:], strict=True):
         if runs := [run for run in summary["runs"] if run["worse"] == worse]:
@@ -39,6 +59,13 @@ def audit_figure(summary: dict[str, Any]) -> Figure:
     returns.set(title="Return", xlabel="seed")
     returns.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     returns.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, handletextpad=0)
+    return figure
+
+
+@style()
+def conditions_figure(summary: dict[str, Any]) -> Figure:
+    figure = Sheet((WIDTH, _CONDITIONS_HEIGHT), layout="constrained")
+    _draw_conditions(figure.add_gridspec()[0], summary)
     return figure
 
 
@@ -60,6 +87,48 @@ def comparison_figure(report: dict[str, Any]) -> Figure:
         axes.set_title(title)
         _draw_changes(axes, changes)
     return figure
+
+
+def _draw_conditions(place: SubplotSpec, summary: dict[str, Any]) -> None:
+    """For each condition, the episodes that checked it, with the region that it names shaded."""
+    survey, conditions = summary["survey"], summary["conditions"]
+    failed, words = np.array(survey["failed"]), (failing_words(survey), "it succeeds")
+    if survey["low_return"] is not None:
+        words = words[0], "it is higher"
+    row = place.subgridspec(1, len(conditions)).subplots(squeeze=False)[0]
+    for axes, condition in zip(row, conditions, strict=True):
+        (across, *up) = (
+            _placed(axis, name, survey["values"][name], name in survey["choices"], bounds)
+            for axis, (name, bounds) in zip(
+                (axes.xaxis, axes.yaxis), condition["bounds"].items(), strict=False
+            )
+        )
+        outcomes = [words[not one] for one in failed]
+        (x, spans), (y, heights) = across, up[0] if up else _placed(axes.yaxis, "", outcomes, True)
+        for (left, right), (low, high) in product(spans, heights):
+            axes.fill_between([left, right], low, high, color=_BAD, alpha=0.1, linewidth=0)
+        axes.scatter(x[~failed], y[~failed], 10, _GOOD, marker="o", label=words[1])
+        axes.scatter(x[failed], y[failed], 14, _BAD, marker="x", label=words[0])
+        title = f"Shaded: {condition_words(condition, survey)}"
+        axes.set_title(textwrap.fill(title, 84 // len(conditions)), size=9)
+        if up:
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)
+
+
+def _placed(
+    axis: Axis, name: str, values: list[Any], is_choice: bool, bounds: list[Any] | None = None
+) -> tuple[np.ndarray, list[tuple[float, float]]]:
+    """Label the axis. Give the values' places along it, and the stretches within the bounds."""
+    axis.set_label_text(name)
+    if bounds and not is_choice:
+        low, high = bounds
+        span = min(values) if low is None else low, max(values) if high is None else high
+        return np.array(values), [span]
+    choices = sorted(set(values), key=lambda choice: (str(type(choice)), choice))
+    axis.set_ticks(range(len(choices)), list(map(str, choices)))
+    jitter = generator("jitter", name).uniform(-0.3, 0.3, len(values))
+    spans = [(i - 0.5, i + 0.5) for i, one in enumerate(choices) if not bounds or one in bounds]
+    return np.array([choices.index(value) for value in values]) + jitter, spans
 
 
 def _draw_dependence(axes: Axes, summary: dict[str, Any]) -> None:

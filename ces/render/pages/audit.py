@@ -1,5 +1,6 @@
 """The pages of `ces audit` and `ces compare`."""
 
+import base64
 from typing import Any
 
 from ces.render.pages.markup import fill
@@ -12,8 +13,15 @@ def audit_page(summary: dict[str, Any], *, links: bool = True) -> str:
     """One offline HTML file, from the audit's summary. `links` lead to the episodes' pages."""
     returns = [run["return"] for run in summary["runs"]]
     low, high = min([0.0, *returns]), max([0.0, *returns])
+    chart = b""
+    if summary["conditions"]:  # Matplotlib takes a second to import.
+        from ces.render.figures.audit import conditions_figure
+        from ces.render.figures.style import figure_bytes
+
+        chart = figure_bytes(conditions_figure(summary))
     return fill(
         "audit.html",
+        chart=base64.b64encode(chart).decode(),
         summary=summary,
         links=links,
         shares=wording.ranked_states(summary),

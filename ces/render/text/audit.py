@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ces.render.text.phrases import counted, fold, percent
+from ces.render.text.phrases import counted, fold, listed, percent
 from ces.render.text.tables import text_table
 
 _SEEDS_SHOWN = 8
@@ -15,6 +15,7 @@ def summary_text(summary: dict[str, Any]) -> str:
     blocks = [
         [headline(summary), *asides(summary)],
         _titled("Rules", map(ruling_line, summary["rules"])),
+        _titled("Where it does worst", condition_sentences(summary)),
         _worse(summary),
         _titled("Habits", summary["habit_findings"]),
         _dependence(summary),
@@ -44,9 +45,8 @@ def asides(summary: dict[str, Any]) -> list[str]:
         lines = [f"It succeeded in {round(rate * count)} of {count}."]
         if distinct > 1:
             lines[0] += f" Over many more, expect {low} to {high} (a 95% interval)."
-    if summary["env_kwargs"]:
-        given = ", ".join(f"{name}={value}" for name, value in summary["env_kwargs"].items())
-        lines.append(f"The env was made with {given}.")
+    if summary["caveats"]:
+        lines.append(f"Note that {listed(summary['caveats'])}.")
     return lines + [alike_sentence(count, distinct)] * (distinct < count)
 
 
@@ -61,6 +61,52 @@ def worse_words(summary: dict[str, Any]) -> tuple[str, str, str]:
     if summary["success"] is None:
         return "Lower and higher returns", "lower returns", "higher returns"
     return "What went wrong", "failures", "successes"
+
+
+def condition_sentences(summary: dict[str, Any]) -> list[str]:
+    """One for each condition, and then what was tried. Nothing where none was sought."""
+    if (survey := summary["survey"]) is None:
+        return []
+    checked, failures = len(survey["failed"]), sum(survey["failed"])
+    fails, sentences = failing_words(survey), []
+    for found in summary["conditions"]:
+        inside = found["episodes"]
+        there = round(found["failure_rate"] * inside)
+        sentences.append(
+            f"When {condition_words(found, survey)}, {fails} in {there} of {inside} episodes, and "
+            f"otherwise in {failures - there} of {checked - inside}."
+        )
+    tried = f"{survey['episodes']} more episodes"
+    if survey["varied"]:
+        tried += f" with other values of {listed(survey['varied'])}"
+    if sentences:
+        return [*sentences, f"We played {tried}. Half chose the bounds, and half gave the counts."]
+    marks = "argument, first state" if survey["varied"] else "first state"
+    sentence = f"In {tried}, no {marks} or value in the env's info marked out the worse ones."
+    if survey["varied"]:
+        sentence += f" Of the {checked} that we kept for checking, {fails} in {failures}."
+    return [sentence]
+
+
+def failing_words(survey: dict[str, Any]) -> str:
+    low = survey["low_return"]
+    return "it fails" if low is None else f"its return is below {low:,.12g}"
+
+
+def condition_words(condition: dict[str, Any], survey: dict[str, Any]) -> str:
+    """Such as "length is above 2.1 and x starts below 0"."""
+    parts = []
+    for name, bounds in condition["bounds"].items():
+        verb = "starts" if survey["kinds"][name] == "state" else "is"
+        if name in survey["choices"]:
+            where = "as " * (verb == "starts") + listed(list(map(str, bounds)), "or")
+        elif None in bounds:
+            low, high = bounds
+            where = f"above {low:,.12g}" if high is None else f"below {high:,.12g}"
+        else:
+            where = "between {:,.12g} and {:,.12g}".format(*bounds)
+        parts.append(f"{name} {verb} {where}")
+    return " and ".join(parts)
 
 
 def ranked_states(summary: dict[str, Any]) -> list[tuple[str, list[float | None]]]:
