@@ -22,10 +22,13 @@ SLIGHT, NEAR = 0.25, 0.5
 """In standard deviations: the least that is high or low, and the most that is near a middle."""
 CORRELATION = 0.25
 """The least between a state and an action that is said to follow it."""
+_OVERSHOOT = 0.2  # of a range, by which an extreme must pass both ends to be told
 _MOST_CHANGES = 3  # of a category that marks a stage, and does not just flicker
 _NOTABLE_RETURN, _NOTABLE_RATE = 0.05, 0.25  # of all the reward won and lost; of the replays
 
-Shape = Literal["holds", "stays", "swings", "rises", "falls", "goes", "turns"]
+Shape = Literal[
+    "holds", "stays", "swings", "rises", "falls", "jumps", "peaks", "dips", "goes", "turns"
+]
 Standing = Literal[
     "category", "beside", "side", "mostly", "near", "unusual", "contrast", "within", "varied"
 ]
@@ -33,7 +36,10 @@ Standing = Literal[
 
 @dataclass(frozen=True)
 class Course:
-    """A variable's ends and extremes. "goes" claims only the ends, and "turns" passes ±π."""
+    """A variable's ends and extremes. "goes" claims only the ends, and "turns" passes ±π.
+
+    "jumps" is all one step's change. "peaks" and "dips" pass an extreme between the two ends.
+    """
 
     name: str
     start: int
@@ -43,6 +49,8 @@ class Course:
     last: float
     low: float
     high: float
+    steepest: int
+    """The step that ends its largest change."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +119,9 @@ class Comparison:
 
 def course(of: Explanation, name: str, start: int, stop: int) -> Course:
     values = of.series(name, start, stop)
-    ends = values[0], values[-1], values.min(), values.max()
-    return Course(name, start, stop, _shape(of, name, values), *map(float, ends))
+    steepest = start + int(np.abs(np.diff(values, prepend=values[0])).argmax())
+    first, last, low, high = map(float, (values[0], values[-1], values.min(), values.max()))
+    return Course(name, start, stop, _shape(of, name, values), first, last, low, high, steepest)
 
 
 def _shape(of: Explanation, name: str, values: np.ndarray) -> Shape:
@@ -124,12 +133,17 @@ def _shape(of: Explanation, name: str, values: np.ndarray) -> Shape:
     if of.variable(name).kind == "angle" and np.abs(np.diff(values)).max() > np.pi:
         return "turns"
     reach, spread = np.ptp(values), of.spread[name]
+    if len(values) > 3 and len(runs(values)) == 2:
+        return "jumps"
+    notable, swings = reach > SLIGHT * spread, max(len(upswings(way * values)) for way in (1, -1))
+    peak, dip = values.max() - max(values[[0, -1]]), min(values[[0, -1]]) - values.min()
+    if notable and swings < 2 and min(peak, dip) < _OVERSHOOT * reach < max(peak, dip):
+        return "peaks" if peak > dip else "dips"
     if abs(net) > max(reach / 2, SLIGHT * spread) and say(name, values[0]) != say(name, values[-1]):
         upward = values * np.sign(net)
-        if (np.maximum.accumulate(upward) - upward).max() <= BACKTRACK * abs(net):
-            return "rises" if net > 0 else "falls"
-        if np.abs(np.diff(values)).sum() < 3 * abs(net):
+        if (np.maximum.accumulate(upward) - upward).max() > BACKTRACK * abs(net):
             return "goes"
+        return "rises" if net > 0 else "falls"
     return "swings" if reach > spread and len(upswings(values)) >= 2 else "stays"
 
 
@@ -224,9 +238,15 @@ def watched_states(of: Explanation) -> list[str]:
             moved[edge.source] = moved.get(edge.source, 0) + 1e-3 * (edge.kind == "cause")
         for effect in frame.effects:
             moved[effect.state] += abs(effect.size or 0)
-    varying = [name for name in of.states if np.ptp(of.series(name))]
+    # What was only remembered is over by then, and a category's changes are told as arrivals.
+    past = {deed.remembered.state for part in of.parts for deed in part.deeds if deed.remembered}
+    varying = [name for name in of.states if np.ptp(of.series(name)) and name not in past]
+    if not all(map(of.is_category, of.states)):
+        varying = [name for name in varying if not of.is_category(name)]
     varying = [name for name in varying if of.variable(name).is_adjustable] or varying
     ranked = sorted(varying, key=lambda name: -moved[name])
+    if not ranked or (any(frame.edges for frame in of.frames) and not moved[ranked[0]]):
+        return []
     return [name for name in ranked[:2] if moved[name] > moved[ranked[0]] / 4] or ranked[:1]
 
 
@@ -238,6 +258,9 @@ def results(of: Explanation, part: Part) -> list[Course | Arrival]:
         stretches = runs(values)
         if values[0] != values[-1] and len(stretches) <= _MOST_CHANGES + 1 and name not in watched:
             arrivals.append(Arrival(name, part.start + stretches[-1][0], part.stop, values[-1]))
+    # A flag's value after the last action is often only a default, unless it marks a route's leg.
+    end = len(of.trajectory.actions)
+    arrivals = [each for each in arrivals if each.start < end or of.words_of(each.name).legs]
     return [*(course(of, name, part.start, part.stop) for name in watched), *arrivals[:2]]
 
 

@@ -28,10 +28,13 @@ class TimelineRow:
 
 
 def leading_variables(of: Explanation) -> list[str]:
-    """The state to follow and the leading actions. With no picture, the first reasons join them."""
-    reasons = [deed.reasons[0].state for part in of.parts for deed in part.deeds if deed.reasons]
-    states = list(dict.fromkeys(watched_states(of) + reasons))
-    return states[: 1 if of.pictures else _MOST_STATES] + leading_actions(of)
+    """The state to follow, those that are given as reasons, and the leading actions."""
+    # A failure's last reasons matter most to a reader.
+    deeds = [deed for part in of.parts[:: -1 if of.success is False else 1] for deed in part.deeds]
+    reasons = [deed.remembered.state for deed in deeds if deed.remembered]
+    reasons += [deed.reasons[0].state for deed in deeds if deed.reasons]
+    states = list(dict.fromkeys(watched_states(of)[:1] + reasons + watched_states(of)))
+    return states[: _MOST_STATES + (not of.pictures)] + leading_actions(of)
 
 
 def trace(wording: Wording, name: str) -> TimelineRow:
@@ -52,14 +55,16 @@ def trace(wording: Wording, name: str) -> TimelineRow:
 
     margin = 0.12 * np.ptp(values) or max(abs(values[0]), 1.0)
     low, high, words = values.min() - margin, values.max() + margin, of.words_of(name)
-
-    def depth(value: float) -> float:
-        return float((high - value) / (high - low))
-
-    ticks = [(depth(v), wording.value(name, v)) for v in sorted({values.min(), values.max()})]
-    if cuts := [cut for cut in words.cuts if low < cut < high]:
-        edges = np.array([low, *cuts, high])
-        codes = words.codes((edges[1:] + edges[:-1]) / 2)
-        ticks = [(1 - (i + 0.5) / len(codes), words.labels[c]) for i, c in enumerate(codes)]
-    line = [(float(step), depth(values[a])) for a, b in runs(values) for step in (a, b)]
-    return TimelineRow(wording.name(name), colour, [line], False, [*map(depth, cuts)], ticks)
+    # Each named range gets an equal height, so that its label stands beside it.
+    edges = np.array([low, *(cut for cut in words.cuts if low < cut < high), high])
+    levels = np.linspace(1, 0, len(edges))
+    depths = np.interp(values, edges, levels)
+    extremes = {values.argmin(), values.argmax()}
+    ticks = [(depths[step], wording.value(name, values[step])) for step in sorted(extremes)]
+    if len(edges) > 2:
+        codes, middles = words.codes((edges[1:] + edges[:-1]) / 2), (levels[1:] + levels[:-1]) / 2
+        ticks = [(middle, words.labels[code]) for middle, code in zip(middles, codes, strict=True)]
+        for middle in middles[(codes == words.codes(0)) & (name in of.actions)]:
+            depths[words.codes(values) == words.codes(0)] = middle  # all of them mean "off"
+    line = [(float(step), float(depths[a])) for a, b in runs(depths) for step in (a, b)]
+    return TimelineRow(wording.name(name), colour, [line], False, levels[1:-1].tolist(), ticks)

@@ -168,3 +168,12 @@ def test_an_episode_whose_arrays_do_not_fit_is_refused(tmp_path, name):
     (tmp_path / "episode.npz").write_bytes(pack_arrays("episode", 1, header, arrays))
     with pytest.raises(ces.InputError, match="do not fit"):
         ces.load(tmp_path / "episode.npz")
+
+
+def test_format_3_explanations_open_whole():
+    file = FIXTURES / "explanation-3.json"
+    explanation, stored = ces.load(file), json.loads(file.read_text())
+    del stored["checksum"]
+    assert explanation.model_dump(mode="json", by_alias=True, exclude_unset=True) == stored
+    assert explanation.parts[-1].deeds[0].remembered.seen == (1, 2)
+    assert explanation.frames[-1].conduct["a0"].return_effect.other_outcomes

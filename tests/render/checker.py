@@ -201,6 +201,11 @@ class Checker:
             for value in up:
                 peak = max(peak, value)
                 assert peak - value <= claims.BACKTRACK * rise + 1e-6
+        if claim.shape == "jumps":
+            before = claim.steepest - claim.start
+            assert (len(set(values[:before])), len(set(values[before:]))) == (1, 1)
+        if claim.shape in ("peaks", "dips"):
+            assert (max if claim.shape == "peaks" else min)(values) not in (values[0], values[-1])
         if claim.shape == "swings":
             above = [value > (claim.low + claim.high) / 2 for value in values]
             assert sum(a != b for a, b in pairwise(above)) >= 3

@@ -9,10 +9,12 @@ from ces.core.records.coverage import Omission
 from ces.core.records.explanation import ReturnEffect
 from ces.core.records.words import Words
 from ces.envs.cues import CueCorridor
+from ces.render.claims import course
 from ces.render.text.diagnosis import rescue_sentences
 from ces.render.text.narrative import story, tell
 from ces.render.text.phrases import WIDTH, percent
 from ces.render.text.wording import Wording
+from ces.render.traces import leading_variables, trace
 from tests.toys import Tanks, explain_tanks, valves
 
 FIXTURES = Path(__file__).parents[1] / "formats" / "fixtures"
@@ -111,7 +113,8 @@ def test_a_remembered_cause_is_told_with_the_step_at_which_it_was_seen():
     explanation = ces.explain(corridor.agent, "CueCorridor-v0", pictures=False)
     step = corridor.flashes[cue]
     shown = explanation.describe(cue, explanation.state_at(cue, step))
-    assert f"because of what it saw at step {step}: {cue} is {shown}." in flat(explanation)
+    assert f"it saw at step {step} that the {cue} light was {shown}." in flat(explanation)
+    assert cue in leading_variables(explanation)
 
 
 def test_without_words_it_uses_the_names(tanks):
@@ -175,11 +178,15 @@ def test_only_a_verb_is_conjugated(make_explanation, label, told):
 @pytest.mark.parametrize(
     ("interval", "until", "told"),
     [
-        ((1, 9), None, "use of main here, its return averages 7.50 instead of 12.5."),
+        (
+            (1, 9),
+            None,
+            "main run as in its other episodes here, its return averages 7.50 instead of 12.5.",
+        ),
         (
             (1, 9),
             8,
-            "use of main here, it earns 5 less on average (the replays were stopped at step 8).",
+            "main run as in its other episodes here, it earns 5 less on average (the replays were stopped at step 8).",
         ),
         ((-1, 11), None, None),
     ],
@@ -192,6 +199,28 @@ def test_a_comparison_is_in_its_sentence_and_only_if_it_is_clear(
     effect = ReturnEffect(change=5, low=interval[0], high=interval[1], swaps=8, until=until)
     conduct["main"] = conduct["main"].model_copy(update={"return_effect": effect})
     assert told in flat(explanation) if told else "other episodes" not in flat(explanation)
+
+
+@pytest.mark.parametrize(
+    ("values", "told"),
+    [
+        ([2, 3, 3.4, 2, 1, 0, -0.3], "x rises from 2.00 to 3.40, then falls to -0.30"),
+        ([0, 0, 0, 0, 0, 1, 1], "x jumps from 0.00 to 1.00 at step 5"),
+        ([0, 2, 1, 3, 2, 4, 4], "x goes unevenly from 0.00 to 4.00"),
+        ([0, 2, 0, 2, 0, 2, 0], "x swings between 0.00 and 2.00"),
+    ],
+)
+def test_a_course_hides_no_peak_jump_or_trend(make_explanation, values, told):
+    explanation = make_explanation(frames=1, length=6, states=["x"])
+    explanation.trajectory.states[:] = [[value] for value in values]
+    assert Wording(explanation).course(course(explanation, "x", 0, 6)) == told
+
+
+def test_an_action_that_is_off_is_drawn_level_with_that_label(crash):
+    row = trace(Wording(crash), "side")
+    (level,) = [depth for depth, label in row.ticks if label == "off"]
+    off = crash.choices("side", 0, crash.boundaries[-1]) == 1
+    assert {depth for step, depth in row.shapes[0][::2] if off[int(step)]} == {level}
 
 
 def test_detail_changes_only_the_telling(tanks):
@@ -236,7 +265,7 @@ def test_a_stretch_of_a_bare_log_says_once_what_was_not_examined(make_explanatio
     changes = {"seed": None, "total_reward": None, "omitted": [omission]}
     text = flat(whole.model_copy(update={"frames": whole.frames[1:3], **changes}))
     assert text.startswith("x in angle: ended after 40 steps Only steps 10-30 are explained")
-    assert text.count("there is no env") == 1 and "Steps 0-" not in text
+    assert text.count("checks were not run") == 1 and "Steps 0-" not in text
 
 
 def test_a_large_body_is_told_by_its_leading_actions(make_explanation):

@@ -92,9 +92,15 @@ def _reasons(
         second = max(pairs, key=lambda state: pairs[state].mean())
         if pairs[second].mean() > alone[first].mean() + _LEAST_GAIN:
             found[second] = pairs[second]
+    elif of.is_category(of.states[first]) and 2 * len(done) < part.stop - part.start:
+        # A category that lasts doesn't say why the deed is brief, and another state may.
+        others = [state for state in candidates if state != first and alone[state].mean() >= SOME]
+        for second in sorted(others, key=lambda state: -alone[state].mean())[:1]:
+            found[second] = undone([first, second])
 
-    reasons, credited = [], [*found.values()][-1] > 0.5
+    reasons = []
     for state, shares in found.items():
+        credited = (alone[state] if alone[state].mean() >= SOME else [*found.values()][-1]) > 0.5
         variable, other = episode.state_variables[state], foils[credited, state]
         higher = _side(variable.difference(real[credited, state], other), np.ones(len(other)))
         if variable.kind == "categorical" or (

@@ -41,7 +41,9 @@ def draw_timeline(
         y += height + _BETWEEN
     numbers = [((s.start + s.stop) / 2, str(n)) for n, s in enumerate(scenes, 1)]
     _label(axes, [(left + scale * t, text) for t, text in numbers], top + _ABOVE - 4, INK)
-    bounds = sorted({0, steps, *(step for scene in scenes for step in (scene.start, scene.stop))})
+    spans = [(s.start, s.stop) for s in scenes]
+    spans += [(s.comparison.start, s.comparison.stop) for s in scenes if s.comparison]
+    bounds = sorted({0, steps, *(step for span in spans for step in span)})
     _label(axes, [(left + scale * t, str(t)) for t in bounds], y + 6, MUTED)
     axes.text(left - 10, y + 6, "step", size=_TICK, c=MUTED, ha="right")
 

@@ -40,7 +40,8 @@ def explanation_page(
         for scene in told.parts
         if scene.comparison and any(sentence.kind == "comparison" for sentence in scene.sentences)
     ]
-    marks = [step for span in (*scenes, *marked) for step in (span.start, span.stop)]
+    marks = [step for scene in scenes for step in (scene.start, scene.stop)]
+    marks += [step for claim in marked for step in (claim.start, claim.stop)]
     album = album or album_of(of)
     view = playback(
         album.files if album else {}, len(of.trajectory.actions), marks, of.boundaries[0]

@@ -92,7 +92,8 @@ def headline(of: Explanation) -> str:
         if of.outcome == "timed out" and of.success is not False
         else of.outcome
     )
-    return f"{outcome} after {counted(len(of.trajectory.actions), 'step')}"
+    link = "for" if outcome.startswith("stayed") else "after"
+    return f"{outcome} {link} {counted(len(of.trajectory.actions), 'step')}"
 
 
 def _narrative(words: Wording, why: bool) -> Story:
@@ -114,9 +115,9 @@ def _narrative(words: Wording, why: bool) -> Story:
 
 def _opening(words: Wording) -> list[str]:
     """What ended the episode, what would have saved a failure, and what is left out below."""
-    of, lines = words.of, []
+    of, lines = words.of, list[str]()
     if of.diagnosis:
-        lines += filter(None, [words.sentence(getattr(of.diagnosis, "ending", None) or "")])
+        lines += filter(None, [words.sentence(of.diagnosis.ending or "")])
         lines += rescue_sentences(of.diagnosis, of.words) if of.success is False else []
     if (span := (of.boundaries[0], of.boundaries[-1])) != (0, len(of.trajectory.actions)):
         lines.append(f"Only {steps(*span)} are explained below.")
@@ -127,8 +128,7 @@ def _notes(of: Explanation) -> list[str]:
     # What a log lacks qualifies every sentence. Other omissions concern the finer figures.
     notes = [str(omission) for omission in dict.fromkeys(of.omitted) if of.access == "log"]
     if of.omitted and not notes:
-        whys = listed([*dict.fromkeys(omission.why for omission in of.omitted)])
-        notes.append(f"Some checks were left out, since {whys}. --detail full lists them.")
+        notes.append("Some finer checks were not run. --detail full says which, and why.")
     if hiding := of.hiding:
         words = Wording(of)
         hidden = [f"{r:.1f} without {words.the(name)}" for name, r in hiding.hidden.items()]

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ces.core.records.explanation import Explanation
 from ces.core.records.parts import MOST, SOME, Deed, Part, Reason
 from ces.frames.cycles import runs
 from ces.frames.parts import steps_of
@@ -37,7 +38,7 @@ def tell_part(words: Wording, part: Part, before: Part | None, why: bool) -> lis
         )
     # The last steps of a failure are told whole, however few they are.
     fatal = of.success is False and part.stop == len(of.trajectory.actions)
-    same = _unchanged(part, before) if why and before and of.actions[2:] else []
+    same = _unchanged(of, part, before) if why and before and of.actions[2:] else []
     for deed in part.deeds:
         acted = {sentence.action for sentence in told if sentence.action}
         needed = not acted or (fatal and deed.action not in acted)
@@ -48,7 +49,7 @@ def tell_part(words: Wording, part: Part, before: Part | None, why: bool) -> lis
             )
     if same:
         names = listed([words.the(deed.action) for deed in same])
-        told.append(Sentence(f"It varies {names} for the same reasons as before."))
+        told.append(Sentence(f"It varies {names} much as before."))
     # A state whose course was given as a reason is not told twice.
     said = " ".join(sentence.text for sentence in told)
     results = [
@@ -59,14 +60,18 @@ def tell_part(words: Wording, part: Part, before: Part | None, why: bool) -> lis
     return told + ([Sentence(words.results(results), "result")] if results else [])
 
 
-def _unchanged(part: Part, before: Part) -> list[Deed]:
-    """The changes that follow the same state in the same way as in the part before."""
+def _unchanged(of: Explanation, part: Part, before: Part) -> list[Deed]:
+    """The changes that are about as large as in the part before, and follow the same state."""
 
-    def leading(deed: Deed) -> list[tuple[str, str, str, bool | None]]:
+    def leading(deed: Deed) -> object:
         return [(deed.action, deed.kind, r.state, r.higher) for r in deed.reasons or []][:1]
 
+    def is_alike(action: str) -> bool:
+        sizes = [of.series(action, each.start, each.stop).std() for each in (part, before)]
+        return bool(max(sizes) < 1.5 * min(sizes))
+
     earlier = [leading(deed) for deed in before.deeds if deed.kind == "change" and deed.reasons]
-    return [deed for deed in part.deeds if leading(deed) in earlier]
+    return [deed for deed in part.deeds if leading(deed) in earlier and is_alike(deed.action)]
 
 
 def tell_comparison(words: Wording, part: Part, claim: Comparison) -> str:
@@ -95,7 +100,7 @@ def _deed(words: Wording, part: Part, deed: Deed, why: bool) -> str:
         did = words.choice(deed.action, deed.choice)
         did += _how_often(part, steps_of(words.of, part, deed))
     because = _because(words, part, deed) if why else ""
-    return did + "," * bool(because and deed.kind == "route") + because
+    return (did + "," * (deed.kind == "route") + because).removesuffix(",")
 
 
 def _how_often(part: Part, done: np.ndarray) -> str:
@@ -107,7 +112,9 @@ def _how_often(part: Part, done: np.ndarray) -> str:
         return " nearly throughout"
     if np.ptp(done) < len(done):
         return f" for {len(done)} steps from step {done[0]}"
-    return f" in {len(done)} of these steps"
+    start, stop = max(runs(done - np.arange(len(done))), key=lambda run: run[1] - run[0])
+    burst = 2 * len(done) < part.stop - part.start and stop - start > 0.6 * len(done)
+    return f" in {len(done)} of these steps" + f", mostly from step {done[start]}," * burst
 
 
 def _level(words: Wording, taken: claims.Course) -> str:
@@ -154,7 +161,10 @@ def _because(words: Wording, part: Part, deed: Deed) -> str:
     if (earlier := deed.remembered) and earlier.seen:
         start, stop = earlier.seen
         when = f"at step {start}" if stop == start + 1 else f"in {steps(start, stop)}"
-        told.append(f"because of what it saw {when}: {clause(earlier) or words.the(earlier.state)}")
+        then = clause(earlier).replace(" is ", " was ", 1).replace(" stays ", " stayed ", 1)
+        told.append(
+            f"because it saw {when} that {then}" if then else f"because of what it saw {when}"
+        )
     return f" {', and '.join(told)}" if told else _no_reason(words, part, deed)
 
 

@@ -14,7 +14,10 @@ _COURSES = {
     "swings": "swings between {low} and {high}",
     "rises": "rises from {first} to {last}",
     "falls": "falls from {first} to {last}",
-    "goes": "goes from {first} to {last}",
+    "jumps": "jumps from {first} to {last} at step {step}",
+    "peaks": "rises from {first} to {high}, then falls to {last}",
+    "dips": "falls from {first} to {low}, then rises to {last}",
+    "goes": "goes unevenly from {first} to {last}",
     "turns": "goes round from {first} to {last}",
 }
 _MEASURES = {"x": "position", "y": "height", "size": "size", "shade": "shade"}
@@ -113,12 +116,14 @@ class Wording:
             case "unusual":
                 ends = between(self.value(state, claim.low), self.value(state, claim.high))
                 usual = self.value(state, self.of.expected[state])
-                return f"{subject} is {'high' if higher else 'low'} ({ends}; usually {usual})"
+                return (
+                    f"{subject} is {'high' if higher else 'low'} ({ends}; the average is {usual})"
+                )
             case "contrast":
                 own, other = (
                     self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
                 )
-                return f"{subject} is typically {own} (against {other} when it acts otherwise)"
+                return f"{subject} is typically {own} (but {other} when it does not)"
             case "within" if not self.of.variable(state).thing:
                 return f"{subject} stays {self.span(state, claim.low, claim.high)}"
         return ""
@@ -128,7 +133,7 @@ class Wording:
         subject = self.quantity(claim.name) if self.of.variable(claim.name).thing else subject
         values = {key: self.value(claim.name, getattr(claim, key)) for key in keys}
         if not self.of.is_category(claim.name):
-            return f"{subject} {_COURSES[claim.shape].format(**values)}"
+            return f"{subject} {_COURSES[claim.shape].format(**values, step=claim.steepest)}"
         if claim.shape == "holds":
             return f"{subject} is {values['last']}"
         return f"{subject} is first {values['first']} and in the end {values['last']}"
@@ -149,9 +154,11 @@ class Wording:
     def comparison(self, claim: Comparison, here: bool) -> str:
         """The replays and how they went. `here` says that their steps need no telling."""
         effect, total = claim.effect, self.of.total_reward or 0.0
-        what = f"use of {self.the(claim.action)}" if self.of.actions[1:] else "actions"
-        where = "here" if here else f"in {steps(claim.start, claim.stop)}"
-        premise = f"with other episodes' {what} {where}"
+        what = (
+            f"{self.the(claim.action)} run as in" if self.of.actions[1:] else "actions taken from"
+        )
+        where = " here" if here else f" during {steps(claim.start, claim.stop)}"
+        premise = f"with {what} its other episodes{where}"
         if claim.by_outcome:
             *first, (last, count) = Counter(effect.other_outcomes).most_common()
             counts = [f"{outcome} {counted(times, 'time')}" for outcome, times in first]
