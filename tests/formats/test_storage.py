@@ -176,4 +176,4 @@ def test_format_3_explanations_open_whole():
     del stored["checksum"]
     assert explanation.model_dump(mode="json", by_alias=True, exclude_unset=True) == stored
     assert explanation.parts[-1].deeds[0].remembered.seen == (1, 2)
-    assert explanation.frames[-1].conduct["a0"].return_effect.other_outcomes
+    assert explanation.frames[-1].conduct["move"].return_effect.other_outcomes

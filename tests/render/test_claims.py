@@ -52,7 +52,7 @@ def checked(agent, seed, budget, others=24):
         ("lander-poor", {"Circumstance", "Response", "Arrival"}),
         ("cartpole-poor", {"Circumstance", "Course"}),
         ("taxi-good", {"Circumstance", "Arrival"}),
-        ("pendulum-good", {"Circumstance", "Response"}),
+        ("pendulum-good", {"Circumstance", "Course"}),
     ],
 )
 def test_the_claims_of_a_few_agents_hold(agent, kinds):

@@ -181,12 +181,12 @@ def test_only_a_verb_is_conjugated(make_explanation, label, told):
         (
             (1, 9),
             None,
-            "main run as in its other episodes here, its return averages 7.50 instead of 12.5.",
+            "during these steps, its return averages 7.50 instead of 12.5.",
         ),
         (
             (1, 9),
             8,
-            "main run as in its other episodes here, it earns 5 less on average (the replays were stopped at step 8).",
+            "during these steps, it earns 5 less on average (the replays were stopped at step 8).",
         ),
         ((-1, 11), None, None),
     ],

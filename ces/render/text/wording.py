@@ -157,7 +157,7 @@ class Wording:
         what = (
             f"{self.the(claim.action)} run as in" if self.of.actions[1:] else "actions taken from"
         )
-        where = " here" if here else f" during {steps(claim.start, claim.stop)}"
+        where = " during these steps" if here else f" during {steps(claim.start, claim.stop)}"
         premise = f"with {what} its other episodes{where}"
         if claim.by_outcome:
             *first, (last, count) = Counter(effect.other_outcomes).most_common()
