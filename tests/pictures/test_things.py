@@ -172,7 +172,8 @@ def test_a_full_store_drops_its_oldest_pictures_but_not_those_it_keeps(monkeypat
         held.get(handles[0])
 
 
-def test_a_stack_of_pictures_becomes_the_memory_of_a_function():
+def test_a_stack_of_costly_pictures_becomes_the_memory_of_a_function(monkeypatch):
+    monkeypatch.setattr("ces.games.history._COSTLY_BYTES", 0)
     world = ThingsWorld(4)
 
     def late(stacks):

@@ -31,25 +31,25 @@ def add_direction(problem: Problem, frame: int, edge: Edge) -> Edge:
     if not cause.is_adjustable:
         return edge
     start, stop = problem.grouping.spans[frame]
-    steps, follows = np.arange(start, stop), edge.seen_stop is not None
-    if is_costly(problem.adapter, episode):
-        steps = steps[:: -(-len(steps) // _COSTLY_STEPS)]
-    states = episode.states[edge.seen_start : edge.seen_stop] if follows else episode.states[steps]
+    steps, first = np.arange(start, stop), edge.seen_start
+    if is_costly(problem.adapter, episode):  # Then only the present step is changed.
+        steps, first = steps[:: -(-len(steps) // _COSTLY_STEPS)], None
+    states = episode.states[steps] if first is None else episode.states[first : edge.seen_stop]
     taken = episode.actions[steps, a]
     pool, spread = background.pool_states[:, i], background.action_spread[a]
 
     def ask(trials: np.ndarray) -> np.ndarray:
         """The cause's values, (trials,) or (trials, steps) -> the action (trials, steps)."""
         changed = [assign(episode.state_variables, states, i, trial) for trial in trials]
-        if edge.seen_start is not None:
-            answers = problem.history.actions_after(np.array(changed), edge.seen_start, start, stop)
+        if first is not None:
+            answers = problem.history.actions_after(np.array(changed), first, start, stop)
             return answers[..., a].T
         answers = problem.policy.at(episode, np.tile(steps, len(trials)), np.concatenate(changed))
         return answers[:, a].reshape(len(trials), -1)
 
     value = float(cause.mean(states[:, i]))
     trials = _alternatives(cause, pool, value)
-    if follows and cause.kind == "continuous":  # A cue's values are rare ones.
+    if first is not None and cause.kind == "continuous":  # A cue's values are rare ones.
         trials = np.append(trials, [pool.min(), pool.max()])
     if not len(trials):
         return edge
