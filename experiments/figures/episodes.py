@@ -11,11 +11,11 @@ from ces.core.records.explanation import Explanation
 from ces.core.variables import Variable
 from ces.formats.files import write_files
 from ces.render.figures.curves import action_curves, draw_action
-from ces.render.figures.graph import causal_graph
 from ces.render.figures.strip import comic_strip
 from ces.render.figures.style import WIDTH, style
 from ces.render.pages.explanation import explanation_page
 from ces.render.text.narrative import tell
+from experiments.figures.causal_graph import causal_graph
 from experiments.figures.output import save
 from experiments.tables import read_table
 

@@ -14,12 +14,12 @@ from ces.api.results import presented
 from ces.core.errors import InputError, Notice
 from ces.render.figures import style as fonts
 from ces.render.figures.curves import action_curves
-from ces.render.figures.graph import causal_graph
 from ces.render.figures.strip import comic_strip
 from ces.render.figures.style import figure_bytes, style
 from ces.render.graph_grid import GraphGrid
 from ces.render.pictures import Album
 from ces.render.text.narrative import story
+from experiments.figures.causal_graph import causal_graph
 
 FIGURES = [comic_strip, causal_graph, action_curves]
 
