@@ -1,6 +1,8 @@
 """`ces.diagnose`: when it went wrong, what would have saved it, and what keeps causing it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from ces.agents.policy import Policy
 from ces.agents.protocol import declare
 from ces.api.diagnosis import Diagnosis, presented
 from ces.core.episode import Episode
+from ces.core.progress import say
 from ces.core.records.diagnosis import ALBUMS
 from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
@@ -20,6 +23,15 @@ from ces.envs.custom import SetState
 from ces.envs.grouping import Regrouped
 from ces.envs.words import GivenWords, words_for
 from ces.explainers.diagnosis import diagnose_agent
+from ces.explainers.diagnosis.env_comparison import (
+    COMPARISON_STEPS,
+    compare_envs,
+    require_comparable,
+    suspects_of,
+    undoing_of,
+    variable_names,
+)
+from ces.explainers.diagnosis.rollouts import shortfall
 from ces.render.pages.diagnosis import marks
 from ces.sampling.pictures import take_pictures
 from ces.sampling.recording import record_episode
@@ -33,6 +45,8 @@ def diagnose(
     seed: int = 0,
     habits: bool = True,
     reference: Any = None,
+    works_in: EnvSource | None = None,
+    works_in_kwargs: Mapping[str, Any] | None = None,
     budget: int | None = None,
     engine: str | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -52,6 +66,9 @@ def diagnose(
         seed: Plays the episode ``env.reset(seed=seed)``.
         habits: Whether to look, on other seeds, for a correction that helps.
         reference: A better agent, which takes over in place of constant actions.
+        works_in: An id, a factory or an instance of an env in which the agent does well. CES finds
+            how the two envs differ, and which difference makes the agent fail.
+        works_in_kwargs: Arguments for that env. Without `works_in`, they are for `env` itself.
         budget: The most simulator steps to take. By default, a number that suits the env, and as
             many again for habits. What it can't afford is left out, and the result says so.
         engine: "gymnasium" for the stock simulator; "compiled" to insist on a kernel.
@@ -66,29 +83,54 @@ def diagnose(
         pictures: Whether to render both episodes, for the figure and the page.
     """
     settings = resolve_settings(None, None, engine=engine, budget=budget)
-    subject = open_subject(
-        agent, env, env_kwargs, set_state, names, groups=groups, regions=regions, success=success
-    )
-    world, adapter = subject.world, subject.adapter
+    opening = partial(open_subject, agent, regions=regions, success=success)
+    subject = opening(env, env_kwargs, set_state, names, groups=groups)
+    working = None
+    if works_in is not None or works_in_kwargs is not None:
+        working = opening(env if works_in is None else works_in, works_in_kwargs).world
+        require_comparable(subject.world, working)
     rival = None if reference is None else _open_reference(subject, reference)
-    variables = (*adapter.states, *adapter.actions)
-    glossary = words_for(world.env, variables, words, renamed=names is not None)
+    variables = (*subject.adapter.states, *subject.adapter.actions)
+    glossary = words_for(subject.world.env, variables, words, renamed=names is not None)
 
     shares = 2 if habits and settings.budget is None else 1
-    subject.announce(settings.budget, times=shares)
-    steps = subject.budget(settings.budget or shares * adapter.budget)
+    subject.announce(settings.budget, times=shares + bool(working))
+    limit = settings.budget or shares * subject.adapter.budget + COMPARISON_STEPS * bool(working)
+    steps, comparison = subject.budget(limit), None
+    if working:
+        say("Comparing the two envs")
+        known = variable_names(subject.world, working, renamed=names is not None)
+        share = 0.7 if settings.budget else 1
+        comparison = compare_envs(subject, working, known, steps.part(share))
+        changes = comparison.changes if comparison else []
+        if not set_state and any(change.kind == "sensor" for change in changes):
+            counter, columns = subject.world.counter, names or known["sensor"]
+            subject = opening(env, env_kwargs, None, columns, groups=groups, faulty_sensors=True)
+            subject = replace(subject, live_world=replace(subject.world, counter=counter))
+            variables = (*subject.adapter.states, *subject.adapter.actions)
+            glossary = {v.name: glossary[v.name] for v in variables if v.name in glossary}
+        habits = habits and not undoing_of(comparison)  # the cure is known
+
+    world, adapter = subject.world, subject.adapter
     episode = record_episode(subject, seed)
     access = open_access(world, episode, settings.engine)
     if steps.spent > steps.limit:
         raise steps.refusal("a diagnosis", 20 * steps.spent)
     found, runs = diagnose_agent(subject, access, episode, steps, habits=habits, reference=rival)
     runs = {"trajectory": episode, **runs}
-    more = {
+    more: dict[str, Any] = {
         "opened": subject.opened,
         "groups": _groups(adapter),
         "words": glossary,
         **{name: trajectory_of(run) for name, run in runs.items()},
     }
+    if comparison:
+        more |= {
+            "env_comparison": comparison,
+            "suspects": suspects_of(comparison) or found.suspects,
+        }
+    elif working:
+        more["omitted"] = [shortfall("the differences from the working env"), *found.omitted]
     found = found.model_copy(update=more)
     if pictures:
         found = found.model_copy(update=_pictures(subject, runs, marks(found)))

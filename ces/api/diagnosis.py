@@ -13,8 +13,10 @@ from ces.core.records import diagnosis as values
 from ces.core.variables import names_of
 from ces.envs import EnvSource
 from ces.envs.grouping import regroup
+from ces.explainers.diagnosis.env_comparison import undoing_of
+from ces.explainers.diagnosis.env_comparison.changes import Undoing
 from ces.explainers.diagnosis.habits import correction_of
-from ces.explainers.diagnosis.mending import MendedAgent, mend
+from ces.explainers.diagnosis.mending import Correction, MendedAgent, mend
 from ces.formats.diagnosis import load_diagnosis, stored_diagnosis
 from ces.render.pages.diagnosis import diagnosis_page
 from ces.render.pages.notebook import embed
@@ -46,16 +48,19 @@ class Diagnosis(values.Diagnosis):
         return embed(diagnosis_page(self), headline(self))
 
     def mended(self, agent: Any = None, env: EnvSource | None = None) -> MendedAgent:
-        """The agent with the correction that helps most: a batch of observations in, actions out.
+        """The agent with the first suspect undone, or else with the correction that helps most.
 
         A diagnosis from `ces.load` holds no agent, so pass that unless it is a released one, and
         the env too unless it has an id.
         """
-        if not (habit := self.correction or next(iter(self.habits), None)):
+        correction: Correction | Undoing | None = undoing_of(self.env_comparison)
+        if not correction and (habit := self.correction or next(iter(self.habits), None)):
+            correction = correction_of(habit, self.states + self.actions)
+        if not correction:
             cause = "none was found" if self.habit_search else "habits were not examined"
             raise InputError(f"there is no habit to mend, since {cause}")
         policy = self._policy if agent is None and self._policy else self._reopened(agent, env)
-        return mend(policy, correction_of(habit, self.states + self.actions))
+        return mend(policy, correction)
 
     def to_frame(self) -> "DataFrame":
         """A row for each step: its importance and reward, the states and the actions."""

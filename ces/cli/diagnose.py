@@ -17,6 +17,18 @@ def diagnose(
         str | None,
         Option(metavar="AGENT", help="A better agent, to take over in place of constant actions."),
     ] = None,
+    works_in: Annotated[
+        str | None,
+        Option(
+            metavar="ENV",
+            help="An env in which the agent does well, to find what differs: an id, or "
+            "MODULE:FACTORY.",
+        ),
+    ] = None,
+    works_in_kwargs: Annotated[
+        str | None,
+        Option(metavar="JSON", help="Arguments for that env. Alone, they are for the same env."),
+    ] = None,
     habits: Annotated[
         bool, Option(help="Look on other seeds for a sensor that the agent keeps misreading.")
     ] = True,
@@ -38,6 +50,10 @@ def diagnose(
         **subject.parse(agent),
         groups=options.groups_of(group),
         seed=seed,
+        works_in=options.parse_env(works_in),
+        works_in_kwargs=None
+        if works_in_kwargs is None
+        else options.parse_kwargs(works_in_kwargs, "--works-in-kwargs"),
         habits=habits,
         reference=None
         if reference is None

@@ -9,7 +9,8 @@ from scipy.stats import wasserstein_distance
 
 from ces.benchmark.bugs.problem import KINDS, BugProblem
 from ces.engines import open_access
-from ces.explainers.diagnosis import find_habits
+from ces.explainers.diagnosis import find_habits, find_suspects
+from ces.explainers.diagnosis.env_comparison import compare_envs, suspects_of, variable_names
 from ces.sampling.recording import record_episode
 from ces.sampling.subject import open_subject
 
@@ -23,6 +24,22 @@ class _Episode(NamedTuple):
     observations: np.ndarray
     actions: list[Any]
     total_reward: float
+
+
+def faithful(problem: BugProblem) -> Suspects:
+    """Give the suspects of `ces.diagnose`, without the rescue, on which they don't depend."""
+    names = problem.states + problem.actions
+    subject = open_subject(problem.agent, problem.env, problem.env_kwargs, names=names)
+    budget, found = subject.budget(int(0.9 * problem.budget)), []
+    if problem.works_in:
+        working = open_subject(problem.agent, problem.works_in, problem.works_in_kwargs).world
+        known = variable_names(subject.world, working)
+        if comparison := compare_envs(subject, working, known, budget.part(0.7)):
+            found = suspects_of(comparison)
+    if not found:
+        access = open_access(subject.world, record_episode(subject, 0))
+        found = find_suspects(subject, access, budget).suspects
+    return [suspect.model_dump() for suspect in found]
 
 
 def shifted_sensor(problem: BugProblem) -> Suspects:
@@ -111,6 +128,7 @@ def _play(env: gym.Env, seed: int, agent: Any = None, plan: Sequence[Any] = ()) 
 
 
 ENTRANTS: dict[str, Callable[[BugProblem], Any]] = {
+    "faithful": faithful,
     "shifted_sensor": shifted_sensor,
     "first_divergence": first_divergence,
     "habits": habits,

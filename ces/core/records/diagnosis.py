@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from ces.core.records.coverage import Omission, Spending
+from ces.core.records.env_comparison import EnvComparison
 from ces.core.records.opened import Opened
 from ces.core.records.record import Record, with_checksum
 from ces.core.records.trajectory import Trajectory
@@ -214,6 +215,8 @@ class Diagnosis(Record):
     """What ended the episode, as a clause. None where that is not known."""
     suspects: list[Suspect] = []
     """Likeliest first. It is empty where none was confirmed."""
+    env_comparison: Annotated[EnvComparison | None, _IF_SET] = None
+    """None unless the agent was also played in an env in which it works."""
     chance: Chance | None = None
     """None where the episode succeeded, or it was not examined."""
     importance: list[float] = Field(min_length=1)

@@ -75,3 +75,7 @@ class EnvComparison(Record):
     """Whether the envs could be compared step for step, and not only by their distributions."""
     changes: list[Change]
     """The costliest first."""
+
+    @property
+    def costly(self) -> list[Change]:
+        return [change for change in self.changes if change.verdict == "costly"]

@@ -15,6 +15,7 @@ from ces.core.features import mix
 from ces.core.hashing import content_hash
 from ces.envs.adapter import Adapter
 from ces.envs.spaces import Batch, stack
+from ces.explainers.diagnosis.env_comparison.changes import Undoing
 
 
 class Correction(NamedTuple):
@@ -28,15 +29,18 @@ class Correction(NamedTuple):
     """The other variable. For a categorical action, it and `choice` are two of its choices."""
     choice: int = -1
 
+    def changes_actions(self, adapter: Adapter) -> bool:
+        return self.variable >= len(adapter.states)
+
     def shown(self, adapter: Adapter, observations: Batch) -> Batch:
-        if self.variable >= len(adapter.states):
+        if self.changes_actions(adapter):
             return observations
         states = adapter.to_states(observations)
         return adapter.to_observations(corrected(adapter, states, np.tile(self, (len(states), 1))))
 
     def taken(self, adapter: Adapter, actions: np.ndarray) -> np.ndarray:
         """Correct a batch of actions in the env's units."""
-        if self.variable < len(adapter.states):
+        if not self.changes_actions(adapter):
             return actions
         own, table = adapter.to_actions(np.asarray(actions)), np.tile(self, (len(actions), 1))
         return adapter.to_env_actions(corrected_actions(adapter, own, table))
@@ -86,7 +90,7 @@ class MendedAgent:
     name: str
     original: BatchFunction
     adapter: Adapter
-    correction: Correction
+    correction: Correction | Undoing
     extras: tuple[str, ...]
     """The original's further parameters."""
 
@@ -105,7 +109,7 @@ class MendedAgent:
     @property
     def scores(self) -> Callable[[Any], np.ndarray] | None:
         scores = declare(self.original).scores
-        if not scores or self.correction.variable >= len(self.adapter.states):
+        if not scores or self.correction.changes_actions(self.adapter):
             return None
         return lambda observations: scores(self.correction.shown(self.adapter, observations))
 
@@ -132,7 +136,7 @@ class MendedTrainedAgent(MendedAgent, TrainedAgent):
         return content_hash(declare(self.original).digest, self.correction.key(self.adapter))
 
 
-def mend(policy: Policy, correction: Correction) -> MendedAgent:
+def mend(policy: Policy, correction: Correction | Undoing) -> MendedAgent:
     agent = policy.agent
     parts: dict[str, Any] = {
         "name": f"{agent.name}, mended",

@@ -10,6 +10,7 @@ from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Diagnosis, Habit, HabitSearch, Rescue, Suspect, Takeover
 from ces.core.records.words import Glossary, Words, value_words
 from ces.core.variables import Variable
+from ces.render.text.env_comparison import tell_env_comparison
 from ces.render.text.phrases import counted, fold, listed, out_of, steps
 from ces.render.text.tables import number
 
@@ -29,9 +30,13 @@ def headline(diagnosis: Diagnosis) -> str:
 
 
 def paragraphs(diagnosis: Diagnosis) -> list[str]:
-    """The story of this episode, and then what other episodes say of the agent."""
+    """How a working env differs, the story of this episode, and what other episodes say."""
     story = _moments(diagnosis) if diagnosis.success else rescue_sentences(diagnosis)
-    return [" ".join(told) for told in (story + _contrast(diagnosis), _agent(diagnosis)) if told]
+    comparison = diagnosis.env_comparison
+    compared = tell_env_comparison(comparison) if comparison else []
+    # Once the cause is known, what else might help would only distract from it.
+    agent = [] if comparison and comparison.costly else _agent(diagnosis)
+    return compared + [" ".join(told) for told in (story + _contrast(diagnosis), agent) if told]
 
 
 def footnotes(diagnosis: Diagnosis) -> list[str]:

@@ -25,7 +25,7 @@ def tell_env_comparison(comparison: EnvComparison) -> list[str]:
         return [f"{opening} That is no clear loss, so no difference is blamed. {found}"]
 
     paragraphs = [opening]
-    costly = [change for change in comparison.changes if change.verdict == "costly"]
+    costly = comparison.costly
     for change in costly:
         lead = "The cause" if len(costly) == 1 else "One cause"
         sentences = [f"{lead}: {_difference(change)}.", _share(change, comparison.lost)]

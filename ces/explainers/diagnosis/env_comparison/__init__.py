@@ -26,8 +26,9 @@ from ces.explainers.diagnosis.env_comparison.unpaired import compare_samples
 from ces.sampling.recording import BACKGROUND_SEEDS
 from ces.sampling.subject import Subject
 
-STEPS = 100_000
+COMPARISON_STEPS = 100_000
 """A comparison takes at most this many steps, all on the stock envs."""
+_LEAST_STEPS = 1_500
 _PAIRS, _CONFIRMING = 8, 24
 _SHAKING = 0.1  # the share of steps with a random action, so that every action is tried
 _SAMPLE_STEPS, _SAMPLE_LENGTH = 3_000, 50
@@ -47,13 +48,17 @@ def require_comparable(failing: World, working: World) -> None:
         )
 
 
-def compare_envs(subject: Subject, working: World, budget: Budget) -> EnvComparison | None:
-    """Compare the subject's env with the working one. None means that the budget fell short."""
+def compare_envs(
+    subject: Subject, working: World, names: dict[str, list[str]], budget: Budget
+) -> EnvComparison | None:
+    """Compare the subject's env with the working one. None means that the budget fell short.
+
+    `names` come from `variable_names`.
+    """
     failing, adapter = subject.world, subject.adapter
-    require_comparable(failing, working)
     working = replace(working, counter=failing.counter)
-    budget = budget.part(min(1, STEPS / max(budget.left, 1)))
-    if budget.left < 40 * _PAIRS:
+    budget = budget.part(min(1, COMPARISON_STEPS / max(budget.left, 1)))
+    if budget.left < _LEAST_STEPS:
         return None
     rng = generator("env comparison")
     seeds = rng.permutation(BACKGROUND_SEEDS).tolist()
@@ -71,7 +76,6 @@ def compare_envs(subject: Subject, working: World, budget: Budget) -> EnvCompari
         share = min(_SAMPLE_STEPS, budget.left // 6)
         samples = (_sample(w, seeds[_PAIRS:], actions, share, rng) for w in (alike, failing))
         hidden = compare_samples(*samples, actions)
-    names = variable_names(failing, working)
     named = [c.replace(names=[names[c.kind][i] for i in c.columns]) for c in _merged(hidden or [])]
     changes = _listed(named, arguments, _time_limit_changes(failing, alike, pairs))
 
@@ -175,10 +179,12 @@ def _time_limit_changes(failing: World, working: World, pairs: Sequence[Pair]) -
     return [Change(kind="time_limit", how=how, here=here, there=there, reproducible=shorter)]
 
 
-def variable_names(failing: World, working: World) -> dict[str, list[str]]:
+def variable_names(
+    failing: World, working: World, *, renamed: bool = False
+) -> dict[str, list[str]]:
     """Name each "sensor" and "actuator". A faulty wrapper hides a built-in env's own names."""
     base = failing.adapter.base
-    named = working.adapter.base if isinstance(base, WrappedBuiltin) else base
+    named = working.adapter.base if isinstance(base, WrappedBuiltin) and not renamed else base
     columns = named.states
     if len(columns) != width(base.observation_space):  # its states are not its observations
         columns = space_variables(base.observation_space, "s", "observation")
@@ -187,14 +193,12 @@ def variable_names(failing: World, working: World) -> dict[str, list[str]]:
 
 def suspects_of(comparison: EnvComparison) -> list[Suspect]:
     keys = {"kind", "names", "how", "share", "interval"}
-    costly = [change for change in comparison.changes if change.verdict == "costly"]
-    return [Suspect(**change.model_dump(include=keys)) for change in costly]
+    return [Suspect(**change.model_dump(include=keys)) for change in comparison.costly]
 
 
 def undoing_of(comparison: EnvComparison | None) -> Undoing | None:
     """Give the correction that undoes the costliest change, if that can be done."""
-    first = next(iter(comparison.changes), None) if comparison else None
-    undone = inverse(first) if first and first.verdict == "costly" else None
+    undone = inverse(comparison.costly[0]) if comparison and comparison.costly else None
     return Undoing(undone) if undone else None
 
 

@@ -74,6 +74,9 @@ class Undoing(NamedTuple):
     change: Change
     """The inverse of that change."""
 
+    def changes_actions(self, adapter: Adapter) -> bool:
+        return self.change.kind == "actuator"
+
     def shown(self, adapter: Adapter, observations: Batch) -> Batch:
         return self._made("sensor", adapter.observation_space, observations)
 
