@@ -59,10 +59,12 @@ def tabulate(*, rescues: list[Path], habits: list[Path], rescued: Path, standing
 
 def _measure(found: Diagnosis) -> Iterator[tuple[str, float]]:
     yield "rescued", found.rescue is not None
+    yield "bad_luck", any(suspect.kind == "luck" for suspect in found.suspects)
     yield "simulator_steps", found.budget.spent
     if found.rescue:
         yield "length", len(found.rescue.actions)
         yield "short", len(found.rescue.actions) <= SHORT
+        yield "chance", found.rescue.chance or 0
         yield "robust", found.rescue.robustness == 1
         yield "gain", found.rescue.total_reward - found.total_reward
     if found.turning_point is not None:

@@ -38,7 +38,7 @@ def diagnose_agent(
     share = 0.8 if subject.adapter.outcome(episode)[1] else 0.5 if habits else 0.25
     agent = find_suspects(subject, access, budget.part(share), habits=habits)
     survived = np.vstack([other.states[:-1] for other in (episode, *agent.episodes)])
-    found, runs = _diagnose(subject, access, episode, budget, survived, reference, GRIDS)
+    found, runs = _diagnose(subject, access, episode, budget, survived, reference, brief=False)
     kinds = {suspect.kind for suspect in agent.suspects}
     more = {
         "suspects": agent.suspects + [s for s in found.suspects if s.kind not in kinds],
@@ -60,9 +60,11 @@ def diagnose_episode(
     survived: np.ndarray | None = None,
 ) -> Diagnosis:
     """Diagnose the episode alone. `survived` holds states from which other episodes went on."""
-    grids = BRIEF if subject.adapter.outcome(episode)[1] else GRIDS
+    brief = (
+        subject.adapter.outcome(episode)[1] is not False
+    )  # an explanation tells only a failure's
     survived = episode.states[:-1] if survived is None else survived
-    return _diagnose(subject, access, episode, budget.part(1), survived, None, grids)[0]
+    return _diagnose(subject, access, episode, budget.part(1), survived, None, brief)[0]
 
 
 def _diagnose(
@@ -72,7 +74,7 @@ def _diagnose(
     budget: Budget,
     survived: np.ndarray,
     reference: Policy | None,
-    grids: tuple[WindowGrid, ...],
+    brief: bool,
 ) -> tuple[Diagnosis, dict[str, Episode]]:
     adapter = subject.adapter
     rollouts = Rollouts(access, adapter, episode, horizon(subject, [episode], budget))
@@ -80,10 +82,10 @@ def _diagnose(
     rivals = reference and replay(subject.played_by(reference.agent), [episode.seed], budget)
     found = RescueResult()
     if not success:
-        found = find_rescue(subject, rollouts, budget.part(_RESCUE), reference)
+        found = find_rescue(subject, rollouts, budget.part(_RESCUE), reference, brief)
     for run in found.runs.values():
         require_repeatable(subject.world, run, budget.left)
-    importance = measure_importance(rollouts, subject.policy, budget, grids)
+    importance = measure_importance(rollouts, subject.policy, budget, BRIEF if brief else GRIDS)
     if reference and rivals:
         found.fields["reference"] = Contrast(
             agent=reference.name,

@@ -121,13 +121,16 @@ class ChanceCurves:
         self.points: dict[int, Point] = {}
         self.ranked: dict[int, list[Overruling]] = {}
         """For each step, the takeovers of the race's last round, best first."""
-        self.complete = True
-        """Whether the budget covered every takeover at every step."""
 
-    def first_steps(self, budget: Budget) -> list[int]:
+    @property
+    def complete(self) -> bool:
+        """Whether the budget covered every takeover at every step."""
+        return all(o in self.trials.endings for step in self.points for o in self._field(step))
+
+    def first_steps(self, most: int, budget: Budget) -> list[int]:
         """Spread steps evenly over a timeout, and closer together towards any other ending."""
         episode, branches = self.trials.episode, self.trials.affordable(budget)
-        count = int(np.clip(branches // 45, 3, 12))
+        count = int(np.clip(branches // 45, 3, most))
         if len(episode) <= count:
             return list(range(len(episode)))
         shares = (np.arange(1, count + 1) / count) ** (1.5 if episode.terminated else 1)
@@ -139,12 +142,12 @@ class ChanceCurves:
         return sorted({step + (stop - step) * quarter // 4 for quarter in (1, 2, 3)} - {step})
 
     def measure(self, steps: Sequence[int], budget: Budget) -> None:
-        """Add these steps to the curves."""
+        """Add these steps to the curves, or try more takeovers at them."""
         trials = self.trials
         room = trials.affordable(budget.part(0.4)) // len(steps)
         fields = {step: self._field(step) for step in steps}
-        self.complete &= room >= max(map(len, fields.values()))
-        fields = {step: field[: max(room, 1)] for step, field in fields.items()}
+        tried = {step: sum(o in trials.endings for o in field) for step, field in fields.items()}
+        fields = {step: field[: tried[step] + max(room, 1)] for step, field in fields.items()}
         trials.play([o for field in fields.values() for o in field], [OWN_NOISE], budget.part(0.6))
         if trials.overruler.slip_rate:  # with no noise, that one play says which ones work at all
             fields = {step: list(filter(trials.saves, field)) for step, field in fields.items()}

@@ -68,7 +68,7 @@ def corrected_actions(adapter: Adapter, actions: np.ndarray, table: np.ndarray) 
     if isinstance(space, spaces.Box):
         touched = (table[:, :1] == own) | (table[:, 3:4] == own)
         changed = _changed(actions, table, own).clip(space.low.ravel(), space.high.ravel())
-        return np.where(touched, adapter.to_actions(adapter.to_env_actions(changed)), actions)
+        return np.where(touched, changed if space.dtype.kind == "f" else np.rint(changed), actions)
     first, second = table[:, 3:4], table[:, 4:]
     touched = (table[:, :1] == own) & ((actions == first) | (actions == second))
     return np.where(touched, first + second - actions, actions)
@@ -77,9 +77,10 @@ def corrected_actions(adapter: Adapter, actions: np.ndarray, table: np.ndarray) 
 def _changed(values: np.ndarray, table: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Scale and shift every column of each row, and swap its two. `own` numbers the columns."""
     changed = table[:, 1:2] * values + table[:, 2:3]
-    rows = np.flatnonzero((table[:, 3] >= 0) & np.isin(table[:, 0], own))
-    first, second = (table[rows][:, [0, 3]].astype(int) - own[0]).T
-    changed[rows, first], changed[rows, second] = values[rows, second], values[rows, first]
+    for row in np.flatnonzero(table[:, 3] >= 0).tolist():
+        first, second = int(table[row, 0] - own[0]), int(table[row, 3] - own[0])
+        if 0 <= first < len(own):
+            changed[row, first], changed[row, second] = values[row, second], values[row, first]
     return changed
 
 

@@ -40,6 +40,7 @@ from ces.sampling.subject import Subject
 
 _LENGTHS, _LONG_LENGTHS = (1, 3, 8, 20), (3, 8, 20, 50)
 """Of the takeovers that are tried first: the long ones in an episode of 64 steps or more."""
+_STEPS = 12
 _FINAL_ROUNDS = ((36, 6), (10, 20), (4, 56))
 _STOCK_DRAWS = range(200, 248)
 _LENGTH_PRICE = 0.02
@@ -63,8 +64,9 @@ class RescueResult:
 
 
 def find_rescue(
-    subject: Subject, rollouts: Rollouts, budget: Budget, reference: Policy | None
+    subject: Subject, rollouts: Rollouts, budget: Budget, reference: Policy | None, brief: bool
 ) -> RescueResult:
+    """With `brief`, the curves have half as many steps, and the last chance is not refined."""
     episode = rollouts.episode
     if not (again := replay(subject, [episode.seed], budget)):
         return RescueResult(omitted=[shortfall(_WHAT)])
@@ -74,7 +76,7 @@ def find_rescue(
         why = "the agent, played from this seed, does not repeat the episode"
         remedy = "use a deterministic agent, and an episode that it played"
         return RescueResult(omitted=[Omission(what=_WHAT, why=why, remedy=remedy)])
-    return _RescueFinder(subject, rollouts, reference, budget).find()
+    return _RescueFinder(subject, rollouts, reference, budget).find(brief)
 
 
 class _RescueFinder:
@@ -95,13 +97,18 @@ class _RescueFinder:
         self.stock = Trials(replace(self.trials.overruler, rollouts=rollouts))
         self.result = RescueResult()
 
-    def find(self) -> RescueResult:
+    def find(self, brief: bool) -> RescueResult:
         curves, budget, result = self.curves, self.budget, self.result
         survey = budget.part(0.5)
-        curves.measure(curves.first_steps(survey), survey)
+        curves.measure(
+            steps := curves.first_steps(_STEPS // 2 if brief else _STEPS, survey), survey
+        )
         if not curves.points:
             return RescueResult(omitted=[shortfall(_WHAT)])
-        for _ in range(2):
+        for _ in range(3):  # while nothing helps, the search may have what a rescue would have cost
+            if not (curves.complete or self._promising()):
+                curves.measure(steps, budget.part(0.6))
+        for _ in range(0 if brief else 2):
             finer = budget.part(0.17)
             steps = curves.between(self._last_good_step())
             if steps and self.trials.affordable(finer) > 20 * len(steps):
