@@ -101,7 +101,7 @@ def optimal_agents(env_id: str, first: int) -> Iterator[Row]:
     for seed in itertools.count(first):
         if subject.adapter.outcome(episode := record_episode(subject, seed))[1]:
             continue
-        found = ces.diagnose(agent, env_id, seed=seed, budget=200_000, pictures=False)
+        found = ces.diagnose(agent, env_id, seed=seed, budget=100_000, pictures=False)
         kinds, curves = {suspect.kind for suspect in found.suspects}, found.chance
         assert curves is not None
         cells = (episode.states[curves.steps] @ [side, 1]).astype(int)

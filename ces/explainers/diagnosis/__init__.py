@@ -10,7 +10,7 @@ from ces.core.records.diagnosis import Contrast, Diagnosis
 from ces.engines.access import Access
 from ces.engines.detours import require_repeatable
 from ces.explainers.diagnosis.habits import find_habits
-from ces.explainers.diagnosis.importance import BRIEF, GRIDS, WindowGrid, measure_importance
+from ces.explainers.diagnosis.importance import BRIEF, GRIDS, measure_importance
 from ces.explainers.diagnosis.rescue import RescueResult, find_rescue
 from ces.explainers.diagnosis.rollouts import Rollouts, horizon, replay
 from ces.explainers.diagnosis.suspects import find_suspects, what_ended

@@ -214,9 +214,9 @@ def find_habits(
         return HabitFindings(omitted=[Omission(what="habits", why=why)])
     if not (before := before or play_others(subject, budget.part(0.15), draw)):
         return unaffordable
-    # Choosing takes about a hundred episodes a seed.
     limit = _limit(subject, before, budget)
-    choosing = _seeds(draw)[: np.clip(budget.left // (100 * limit), 2, _CHOOSING_SEEDS)]
+    each_seed = min(100, len(GRID) * len(numbers) + len(swaps) + _SMALLEST_FIELD) * limit
+    choosing = _seeds(draw)[: np.clip(budget.left // each_seed, 2, _CHOOSING_SEEDS)]
     if not (episodes := replay(subject, choosing, budget, detailed=True)):
         return unaffordable
 

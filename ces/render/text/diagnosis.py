@@ -110,7 +110,10 @@ def habit_sentences(
     glossary: Glossary | None = None,
     actions: Sequence[Variable] = (),
 ) -> list[str]:
-    """One for each habit, and then what they are worth. Nothing where habits were not examined."""
+    """One for each habit, and then what they are worth. Nothing where habits were not examined.
+
+    A diagnosis passes its `actions`, and has told how often the agent fails on those seeds.
+    """
     if search is None:
         return []
     count, words = len(search.confirming_seeds), glossary or {}
@@ -257,8 +260,8 @@ def _suspect(diagnosis: Diagnosis, suspect: Suspect) -> str | None:
     match suspect.kind, suspect.how:
         case "time_limit", "too_short":
             return (
-                f"The time limit of {figures['limit']:,.0f} steps is too short: left to go on, "
-                f"{figures['succeeded']:.0f} of {figures['tried']:.0f} that timed out had "
+                f"It runs out of time: left to go on past the limit of {figures['limit']:,.0f} "
+                f"steps, {figures['succeeded']:.0f} of {figures['tried']:.0f} that timed out had "
                 f"succeeded by step {figures['needed']:,.0f}."
             )
         case "reward", "failing" | "ending":
@@ -286,7 +289,7 @@ def _suspect(diagnosis: Diagnosis, suspect: Suspect) -> str | None:
 
 
 def _habit(habit: Habit, count: int, words: Glossary, actions: Sequence[Variable]) -> str:
-    """Such as "If you multiply its input vx by 2.3, its failures go from 21 to 16"."""
+    """Such as "If you multiply its input vx by 2.3, it fails in 16 of them"."""
     action = next((variable for variable in actions if variable.name == habit.state), None)
     what = f"its {'action' if action else 'input'} {habit.state}"
     if habit.swapped_with:
@@ -306,7 +309,9 @@ def _habit(habit: Habit, count: int, words: Glossary, actions: Sequence[Variable
         before, after = (
             round((1 - (r or 0)) * count) for r in (habit.success_before, habit.success)
         )
-        result = f"its failures go from {before} to {after} in {count} episodes"
+        result = f"it fails in {after} of the {count}"
+        if not actions:  # an audit states a rate of its own, from other seeds than these
+            result = f"it fails in {before - after} fewer of {count} further episodes"
     if habit.gains_by_ending:
         result += ", but only because its episodes end sooner"
     if habit.impossible:

@@ -57,7 +57,7 @@ def test_a_short_time_limit_is_named_with_the_steps_that_it_takes():
     suspect, seeds = found.suspects[0], _seeds(0)[8:32]
     needed = max(20 - play(walker, Corridor(), seed)[0] for seed in seeds)
     assert (suspect.kind, suspect.numbers["needed"]) == ("time_limit", needed)
-    assert "time limit of 4 steps is too short" in told and found.opened.time_limit == 4
+    assert "past the limit of 4 steps, 24 of 24" in told and found.opened.time_limit == 4
 
 
 def test_a_reward_that_pays_for_failing_is_named_and_failing_sooner_is_not_advised():
