@@ -96,7 +96,7 @@ def diagnose(
     shares = 2 if habits and settings.budget is None else 1
     subject.announce(settings.budget, times=shares + bool(working))
     limit = settings.budget or shares * subject.adapter.budget + COMPARISON_STEPS * bool(working)
-    steps, comparison = subject.budget(limit), None
+    steps, comparison = subject.budget(limit).from_opening(), None
     if working:
         say("Comparing the two envs")
         known = variable_names(subject.world, working, renamed=names is not None)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from itertools import count
 from pathlib import Path
 
 import gymnasium as gym
@@ -10,6 +11,7 @@ import pytest
 
 import ces
 from tests.explainers.diagnosis.worlds import Door, Target, idle, play
+from tests.toys import Tanks, valves
 
 FIXTURE = Path(__file__).parents[1] / "formats/fixtures/diagnosis-1.json"
 
@@ -132,3 +134,11 @@ def test_the_command_prints_the_json_that_it_writes(command):
 def test_bad_input_is_refused(command, options, message):
     status, out, err = command("diagnose", "cartpole-poor", *options)
     assert (status, out) == (2, "") and message in err
+
+
+@pytest.mark.parametrize("call", [ces.explain, ces.diagnose])
+def test_every_step_of_the_env_is_charged_from_its_opening(call, monkeypatch):
+    step, taken = Tanks.step, count()
+    monkeypatch.setattr(Tanks, "step", lambda env, action: (next(taken), step(env, action))[1])
+    found = call(valves, Tanks, budget=1361, pictures=False)
+    assert next(taken) <= found.budget.spent <= 1361

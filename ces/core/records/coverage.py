@@ -5,7 +5,9 @@ from typing import Literal
 from ces.core.records.record import Record
 
 Level = Literal["log", "replay", "set"]
-TOO_SMALL, FELL_SHORT = "the budget is too small", "the budget fell short"
+TOO_SMALL = "its share of the budget doesn't cover the worst case"
+"""Work is priced as if every branch ran to its limit, so much of a budget may stay unspent."""
+_RELEASED = "the budget is too small", "the budget fell short"  # in stored results
 
 
 class Omission(Record):
@@ -21,7 +23,7 @@ class Omission(Record):
     @property
     def lacks_steps(self) -> bool:
         """Whether a larger budget would have examined it."""
-        return self.why in (TOO_SMALL, FELL_SHORT)
+        return self.why in (TOO_SMALL, *_RELEASED)
 
     def __str__(self) -> str:
         remedy = f" To change that, {self.remedy}." if self.remedy else ""

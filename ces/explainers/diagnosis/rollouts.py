@@ -8,7 +8,7 @@ import numpy as np
 
 from ces.core.budget import Budget
 from ces.core.episode import Episode
-from ces.core.records.coverage import FELL_SHORT, Omission
+from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.settings import MAX_STEPS
 from ces.engines.access import Access, Controller
 from ces.envs.adapter import Adapter
@@ -119,4 +119,4 @@ def replay(
 
 def shortfall(what: str) -> Omission:
     """Say that the budget did not cover `what`."""
-    return Omission(what=what, why=FELL_SHORT, remedy="raise --budget")
+    return Omission(what=what, why=TOO_SMALL, remedy="raise --budget")
