@@ -35,17 +35,21 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_tutorial_runs_as_written(command):
-    text, names, ran = (ROOT / "docs/tutorial.md").read_text(), {}, []
+    text, names, ran, said = (ROOT / "docs/tutorial.md").read_text(), {}, [], ""
     for file, kind, block in re.findall(r"(?:`([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.S):
-        if kind == "python":
-            exec(block, names)
-        elif kind == "text":
+        if file:
             Path(file).write_text(block)
+        elif kind == "python":
+            exec(block, names)
         for line in block.splitlines() if kind == "sh" else ():
             status, printed, errors = command(*shlex.split(line, comments=True)[1:])
             assert status == line.endswith("# exits with 1"), printed + errors
             ran.append(line.split()[1])
-    assert ran == ["diagnose", "explain", "audit", "audit", "compare"]
+            said += " ".join(printed.split())
+    quoted = re.findall(r"^> (.*)", text, re.M)
+    assert [line for line in quoted if line not in said] == []
+    assert names["before"] < 100 and names["after"] == 500
+    assert ran == ["diagnose", "diagnose", "explain", "audit", "audit", "compare"]
     assert [page for page in re.findall(r"`(\w+/\w+\.\w+)`", text) if not Path(page).exists()] == []
     assert names["crashed"] < 0 < names["rescued"]
 

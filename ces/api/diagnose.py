@@ -14,6 +14,7 @@ from ces.api.diagnosis import Diagnosis, presented
 from ces.core.episode import Episode
 from ces.core.progress import say
 from ces.core.records.diagnosis import ALBUMS
+from ces.core.records.coverage import Spending
 from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
 from ces.engines import open_access
@@ -116,9 +117,14 @@ def diagnose(
     access = open_access(world, episode, settings.engine)
     if steps.spent > steps.limit:
         raise steps.refusal("a diagnosis", 20 * steps.spent)
-    found, runs = diagnose_agent(subject, access, episode, steps, habits=habits, reference=rival)
+    left = steps
+    if comparison and comparison.costly and not (settings.budget or world.is_bare):
+        # The cause is known, so a long search for a rescue on the stock env isn't worth the wait.
+        left = steps.part(min(1, COMPARISON_STEPS / steps.left))
+    found, runs = diagnose_agent(subject, access, episode, left, habits=habits, reference=rival)
     runs = {"trajectory": episode, **runs}
     more: dict[str, Any] = {
+        "budget": Spending(limit=steps.limit, spent=steps.spent),
         "opened": subject.opened,
         "groups": _groups(adapter),
         "words": glossary,

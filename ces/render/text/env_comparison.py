@@ -16,8 +16,8 @@ def tell_env_comparison(comparison: EnvComparison) -> list[str]:
         return f"it succeeds in {performance.successes} of {count} (mean return {mean})"
 
     opening = (
-        f"On {count} other seeds, {result(comparison.there)} in the working env, and "
-        f"{result(comparison.here)} here."
+        f"On {count} other seeds of the working env, {result(comparison.there)}. Here "
+        f"{result(comparison.here)}."
     )
     if not comparison.lost:
         differences = [_difference(change) for change in comparison.changes]
