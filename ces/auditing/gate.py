@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ces.auditing import changes
@@ -237,15 +238,22 @@ def _open_peers(sources: Iterable[Source] | Source, old: Audit, new: Audit) -> l
     for peer in map(_open, [sources] if isinstance(sources, _ONE) else sources):
         _require_comparable(old, peer, f"the baseline and the peer {peer.agent}")
         # The candidate as its own peer would excuse everything, and a copy would count twice.
-        if peer.runs == new.runs != old.runs:
+        if _repeats(peer, new) and not _repeats(new, old):
             raise InputError(f"the peer {peer.agent} is the candidate itself; leave it out")
-        if any(peer.runs == known.runs for known in (old, *peers)):
+        if any(_repeats(peer, known) for known in (old, *peers)):
             notify(f"the peer {peer.agent} repeats the baseline or another peer, so it is left out")
             continue
         if keys := _differences(old.settings, peer.settings):
             notify(f"the peer {peer.agent} was audited with other settings: {', '.join(keys)}")
         peers.append(peer)
     return peers
+
+
+def _repeats(one: Audit, other: Audit) -> bool:
+    """Whether both are audits of one agent, perhaps by different releases of CES."""
+    return np.allclose(one.returns, other.returns, 1e-9, 0) and np.allclose(
+        one.reliance, other.reliance
+    )
 
 
 def _require_comparable(old: Audit, new: Audit, who: str) -> None:

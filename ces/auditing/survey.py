@@ -84,7 +84,7 @@ def _arguments(vary: Vary, seed: int) -> dict[str, Any]:
     for name, values in vary.items():
         rng = generator("vary", name, seed)
         drawn[name] = (
-            rng.uniform(*values) if _is_span(values) else values[rng.integers(len(values))]
+            rng.uniform(*values) if _is_span(values) else values[int(rng.integers(len(values)))]
         )
     return drawn
 
@@ -171,7 +171,7 @@ def _features(
         for name, span in vary.items()
     ]
     for name in infos[0]:
-        values = [info.get(name) for info in infos]
+        values: list[Any] = [info.get(name) for info in infos]
         numeric = all(_is_number(value) and np.isfinite(value) for value in values)
         if numeric or len(set(map(repr, values))) <= _MOST_CHOICES:
             columns.append((name, "info", values, numeric))

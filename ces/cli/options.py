@@ -55,7 +55,9 @@ Budget = Annotated[
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it: each parameter that is a dataclass becomes its fields."""
     own = inspect.signature(command).parameters
-    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def run(**given: Any) -> None:

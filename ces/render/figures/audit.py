@@ -42,12 +42,9 @@ def audit_figure(summary: dict[str, Any]) -> Figure:
     figure = Sheet((WIDTH, height + below), layout="constrained")
     # Matplotlib's own wrapping would read a name such as "$x" as mathematics.
     figure.suptitle(fold(headline(summary), hanging=0), x=0.01, ha="left")
-    grid = (
-        figure.add_gridspec(2, 1, height_ratios=[height, below]) if below else figure.add_gridspec()
-    )
-    table, returns = (
-        grid[0].subgridspec(1, 2, width_ratios=[max(len(summary["actions"]), 3), 4]).subplots()
-    )
+    grid = figure.add_gridspec(1 + bool(below), height_ratios=[height, below][: 1 + bool(below)])
+    top = grid[0].subgridspec(1, 2, width_ratios=[max(len(summary["actions"]), 3), 4])
+    table, returns = map(figure.add_subplot, (top[0], top[1]))
     if below:
         _draw_conditions(grid[1], summary)
     _draw_dependence(table, summary)
