@@ -70,7 +70,9 @@ def _enlarged(pictures: list[np.ndarray]) -> bytes:
         for picture, size in zip(pictures, sizes, strict=True)
     ]
     buffer = io.BytesIO()
-    Image.fromarray(np.hstack(parts)).save(buffer, "WEBP", lossless=True, method=1)
+    Image.fromarray(np.hstack([*map(np.asarray, parts)])).save(
+        buffer, "WEBP", lossless=True, method=1
+    )
     return buffer.getvalue()
 
 

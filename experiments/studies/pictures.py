@@ -24,7 +24,9 @@ def score_world(seed: int) -> dict[str, Any]:
     world = ThingsWorld(seed)
     found = ces.explain(world.agent, world, seed=seed, settings=_CAUSES_ONLY, pictures=False)
     pictures = [world.reset(seed=seed)[0], *(world.step(a)[0] for (a,) in found.trajectory.actions)]
-    truth = world.masks(np.moveaxis(pictures, 1, 3 if world.layout == "channels_first" else 1))
+    truth = world.masks(
+        np.moveaxis(np.array(pictures), 1, 3 if world.layout == "channels_first" else 1)
+    )
     masks = [found.regions(step) for step in range(len(pictures))]
     # A variable is a true thing only if it has exactly that thing's pixels at every step.
     read = np.array(
@@ -42,7 +44,7 @@ def score_world(seed: int) -> dict[str, Any]:
     }
 
 
-def main(first_seed: str = "500", worlds: str = "12") -> None:
+def main(first_seed: str = "500", worlds: str = "8") -> None:
     seeds = range(int(first_seed), int(first_seed) + int(worlds))
     table = pd.DataFrame(map(score_world, seeds), seeds)
     print(table.round(2).to_markdown())

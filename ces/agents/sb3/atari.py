@@ -51,11 +51,11 @@ class NewGameOnReset(gym.Wrapper):
 
 def without_warp(agent: TrainedAgent, source: Any, kwargs: Any) -> tuple[TrainedAgent, Any]:
     """Give the agent and the env, once any WarpFrame has moved from the one into the other."""
-    shape, named = agent.observation_space.shape or (), _ATARI in agent.wrappers
+    shape, named = list(agent.observation_space.shape or ()), _ATARI in agent.wrappers
     if len(shape) != 3 or agent.observation_space.dtype != np.uint8:
         return agent, source
     if isinstance(source, str):
-        if not (named or ("NoFrameskip" in source and shape[1:] == (84, 84))):
+        if not (named or ("NoFrameskip" in source and shape[1:] == [84, 84])):
             return agent, source
         if not named:
             notify(f"{agent.name} takes pictures of 84 × 84, so {source} is put behind {_ATARI}")

@@ -61,7 +61,9 @@ class Pictured(WrappedBuiltin):
         self, world: World, inner: Adapter, keys: list[Any], regions: RegionFunction | None
     ) -> None:
         space = world.env.observation_space
-        parts = dict(space.items()) if isinstance(space, spaces.Dict) else {None: space}
+        parts: dict[Any, Any] = (
+            dict(space.items()) if isinstance(space, spaces.Dict) else {None: space}
+        )
         if getattr(world.physics, "padding_type", None) in ("reset", "zero"):
             raise StackedPictures(world.env)
         for key in keys:
@@ -109,7 +111,9 @@ class Pictured(WrappedBuiltin):
 
     def emptied(self, observations: Batch) -> Batch:
         """A batch of one, with nothing but the background in its pictures."""
-        blanks = {key: camera.as_given(camera.regions.background) for key, camera in self.cameras.items()}
+        blanks = {
+            key: camera.as_given(camera.regions.background) for key, camera in self.cameras.items()
+        }
         return blanks[None] if None in blanks else observations | blanks
 
     def handles(self, states: np.ndarray) -> np.ndarray:

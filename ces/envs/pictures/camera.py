@@ -7,7 +7,7 @@ two rows shows a thing as it was at another step, and changing its value moves i
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -19,7 +19,7 @@ from ces.envs.pictures.things import Regions, find_things, middle_picture
 RegionFunction = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 """Pictures (n, H, W, ...) -> each region's masks (n, H, W)."""
 
-MEASURES = ("x", "y", "size", "shade")
+MEASURES: Final = ("x", "y", "size", "shade")
 _SCENE_BYTES = 2**27  # of the pictures that are held ready for painting
 _CHANNEL_COLOURS = [(230, 70, 60), (70, 170, 240), (250, 210, 60), (90, 200, 110), (200, 110, 230)]
 _CHANNEL_COLOURS += [

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ces.explainers.episodic.hiding import MOST_THINGS, hide_things
 from ces.core.progress import track
 from ces.core.settings import Settings
 from ces.core.variables import differences
 from ces.explainers.episodic.edges import ChosenEdges, best_of, resamples, share_of
+from ces.explainers.episodic.hiding import MOST_THINGS, hide_things
 from ces.games.game import Game
 from ces.games.problem import Problem
 from ces.games.swaps import Replays
@@ -28,7 +28,7 @@ def causes_by_occlusion(problem: Problem, hiding_steps: int = 0) -> list[ChosenE
     frames, settings = range(len(problem.grouping.spans)), problem.settings
     games = [PartialTable(problem.policy_game(k), len(problem.background)) for k in frames]
     found = [_occlude(game, settings) for game in track(games, "Finding causes")]
-    weights = sum((edges.strengths * edges.chosen).sum(axis=0) for edges in found)
+    weights = np.sum([edges.strengths * edges.chosen for edges in found], axis=(0, 1))
     states = problem.episode.state_variables
     things = [i for i in np.argsort(-weights, kind="stable") if states[i].thing and weights[i] > 0]
     if not (hiding_steps and things[1:]):
@@ -61,7 +61,9 @@ def _occlude(game: Game, settings: Settings, spare: np.ndarray | bool = False) -
     )
 
 
-def _choose(strengths: np.ndarray, prior: np.ndarray, settings: Settings, spare: np.ndarray | bool) -> np.ndarray:
+def _choose(
+    strengths: np.ndarray, prior: np.ndarray, settings: Settings, spare: np.ndarray | bool
+) -> np.ndarray:
     """(..., actions, states): the edges worth their price, and at least one that is read."""
     order = strengths + prior
     worthy = (strengths >= settings.occlusion_price) & np.logical_not(spare)
