@@ -6,6 +6,8 @@ import pytest
 import torch
 from sb3_contrib import QRDQN
 from stable_baselines3 import DQN, PPO, SAC, TD3
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecFrameStack
 
 import ces
 from ces.agents.released import export
@@ -59,3 +61,15 @@ def test_actions_equal_predict(tmp_path, algorithm, policy, observations, action
         scores = zipped.module()(torch.tensor(batch)).numpy()
         np.testing.assert_allclose(scores, zipped.scores(batch), atol=1e-4)
         assert np.array_equal(zipped.scores(batch[3:4]), zipped.scores(batch)[3:4])
+
+
+def test_a_live_model_behind_a_stack_plays_its_own_env():
+    env = VecFrameStack(make_vec_env("FollowBall-v1"), 2)
+    model = PPO("CnnPolicy", env, seed=0)
+    env.seed(3)
+    observations, actions = env.reset(), []
+    for _ in range(60):
+        actions += model.predict(observations, deterministic=True)[0].tolist()
+        observations = env.step(np.array(actions[-1:]))[0]
+    assert len(set(actions)) > 1
+    assert ces.record(model, seed=3).actions[:, 0].tolist() == actions

@@ -25,7 +25,9 @@ def describe_env(env: Any) -> dict[str, Any]:
     names = [type(layer).__name__ for layer in outer]
     facts = _in_process(vectorised.envs[0]) if "envs" in vars(vectorised) else _remote(vectorised)
     if others := [
-        name for name in names if name not in {*LOGGERS, "VecNormalize", "VecFrameStack"}
+        name
+        for name in names
+        if name not in {*LOGGERS, "VecNormalize", "VecFrameStack", "VecTransposeImage"}
     ]:
         facts["own_env"] = OwnEnv(
             obstacle=f"the model's env is behind {others[0]}, which acts on batches"

@@ -231,18 +231,23 @@ def _palette(pixels: np.ndarray, frames: np.ndarray, tolerance: float) -> np.nda
 
 def _split(masks: np.ndarray, colour: int) -> Iterator[_Thing]:
     """Part one colour's pixels (n, H, W) into things, by the areas and lanes that they keep to."""
+    zones, between = [], np.zeros(masks.shape[1:], bool)
     for area in _areas(masks):
-        zones = []
+        whole = area
         while (lane := _lane(masks & area)) is not None:
             zones.append(area & lane)
             area = area & ~lane
-        for zone in (*zones, area):
-            own = masks & zone
-            sizes = own.sum(axis=(1, 2))
-            if np.count_nonzero(sizes) >= _SIGHTINGS:
-                sums = [own.sum(axis=other) @ np.arange(own.shape[3 - other]) for other in (2, 1)]
-                centres = np.transpose(sums / np.where(sizes, sizes, np.nan))
-                yield _Thing(((colour, zone),), own.any(axis=0), sizes, centres)
+        if area is whole:
+            zones.append(area)
+        else:  # What moves between lanes, such as a ball between two bats, is one thing.
+            between |= area
+    for zone in (*zones, between):
+        own = masks & zone
+        sizes = own.sum(axis=(1, 2))
+        if np.count_nonzero(sizes) >= _SIGHTINGS:
+            sums = [own.sum(axis=other) @ np.arange(own.shape[3 - other]) for other in (2, 1)]
+            centres = np.transpose(sums / np.where(sizes, sizes, np.nan))
+            yield _Thing(((colour, zone),), own.any(axis=0), sizes, centres)
 
 
 def _areas(masks: np.ndarray) -> list[np.ndarray]:
