@@ -185,8 +185,10 @@ class Adapter:
         for i, (low, high) in self.limits.items():
             variable, value = self.states[i], episode.states[-1, i]
             if episode.terminated and not low < value < high:
-                limit, name = low if value <= low else high, variable.meaning or variable.name
-                return f"the {name} reached {value:.4g}, past its limit of {limit:.4g}"
+                name = variable.meaning or variable.name
+                if value <= low:
+                    return f"the {name} fell to {value:.4g}, below its minimum of {low:.4g}"
+                return f"the {name} rose to {value:.4g}, above its maximum of {high:.4g}"
         return None
 
     def own_outcome(self, episode: Episode) -> tuple[str, bool | None]:

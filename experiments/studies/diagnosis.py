@@ -64,11 +64,12 @@ def rescues(name: str, first: int) -> Iterator[Row]:
         if rescue is None or rescue.chance is None:
             yield {"seed": seed, "rescued": False}
             continue
+        total = plain_loop(agent, seed, rescue, None)[0]
         lands = np.mean([plain_loop(agent, seed, rescue, noise)[1] for noise in range(REPLAYS)])
         yield {
             "seed": seed,
             "rescued": True,
-            "return_as_stated": plain_loop(agent, seed, rescue, None)[0] == rescue.total_reward,
+            "return_as_stated": abs(total - rescue.total_reward) < 1e-9,
             "length": len(rescue.actions),
             "stated": rescue.chance,
             "lands": lands,

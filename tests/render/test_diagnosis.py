@@ -24,13 +24,13 @@ def test_a_crash_is_told_in_15_lines_with_the_figures_of_its_record(crash):
     assert len(str(crash).splitlines()) <= 15 and "its hull hit the ground" in told
     assert f"at step {rescue.start} for {len(rescue.actions)} steps" in told
     assert f"landed {round(rescue.chance * draws)} times in {draws}" in told
-    assert f"good chance that we found was at step {crash.turning_point}." in told
+    assert f"good chance to save it was at step {crash.turning_point}." in told
 
 
 def test_the_text_says_what_the_agent_did_in_place_of_the_takeover():
     words = {"a0": {"labels": ["wait", "turn the key"]}}
     told = " ".join(str(ces.diagnose(idle, Door, words=words, habits=False, budget=20_000)).split())
-    assert 'with "turn the key"' in told and 'There the agent chose "wait".' in told
+    assert 'with "turn the key"' in told and 'it chose "wait" then.' in told
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,12 @@ def diagnose_agent(
     agent = find_suspects(subject, access, budget.part(share), habits=habits)
     survived = np.vstack([other.states[:-1] for other in (episode, *agent.episodes)])
     found, runs = _diagnose(subject, access, episode, budget, survived, reference, brief=False)
-    kinds = {suspect.kind for suspect in agent.suspects}
+    # Failing doesn't pay if the rescue shows a success that earns more.
+    won = found.rescue.total_reward if found.rescue else -np.inf
+    suspects = [s for s in agent.suspects if s.kind != "reward" or won < s.numbers["failing"]]
+    kinds = {suspect.kind for suspect in suspects}
     more = {
-        "suspects": agent.suspects + [s for s in found.suspects if s.kind not in kinds],
+        "suspects": suspects + [s for s in found.suspects if s.kind not in kinds],
         "others": agent.others,
         "habits": agent.habits.habits,
         "correction": agent.habits.correction,

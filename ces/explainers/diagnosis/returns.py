@@ -22,13 +22,9 @@ def least_gain(episodes: Sequence[Episode], share: float) -> float:
     return float(share * varied + _ROUNDING * size) / len(episodes)
 
 
-def is_clear(gains: np.ndarray, least: float, distinct: int | None = None) -> bool:
-    """Whether the mean of paired gains passes `least`, and a one-sided t-test at 1%.
-
-    Where some pairs are alike, only the `distinct` ones count.
-    """
-    freedom = min(distinct or len(gains), len(gains)) - 1
-    if freedom < 1:
+def is_clear(gains: np.ndarray, least: float) -> bool:
+    """Whether the mean of paired gains passes `least`, and a one-sided t-test at 1%."""
+    if (freedom := len(gains) - 1) < 1:
         return False
     return gains.mean() > max(
         least, stdtrit(freedom, 1 - _FALSE_GAINS) * gains.std() / freedom**0.5

@@ -15,6 +15,7 @@ import numpy as np
 
 from ces.core.budget import Budget
 from ces.core.episode import Episode
+from ces.core.errors import InputError
 from ces.core.records.coverage import Omission
 from ces.core.records.diagnosis import Habit, HabitFindings, OtherEpisodes, Suspect
 from ces.core.seeds import generator
@@ -106,6 +107,9 @@ class _Experiments:
             after = replay(
                 replace(self.subject, live_world=longer), [e.seed for e in tried], budget
             )
+        except InputError as error:  # such as a series of data that ends at the limit
+            self.omitted.append(Omission(what="a longer time limit", why=str(error)))
+            return
         finally:
             _limited(lambda: world.env, limit)
         won = [(a, b) for a, b in zip(after, tried, strict=True) if self.adapter.outcome(a)[1]]
@@ -183,13 +187,14 @@ class _Experiments:
 
         Or else its failures earn more than its successes.
         """
-        won = [e for e in (*self.before, *others) if self.adapter.outcome(e)[1]]
+        won = [episode for episode in self.before if episode not in self.failures]
         failing, least = returns_of(self.failures), least_gain(self.before + others, 0.05)
         if len(won) > 2 and len(failing) > 2:
             error = np.sqrt(sum(r.var(ddof=1) / len(r) for r in (failing, returns_of(won))))
             if failing.mean() - returns_of(won).mean() > max(3 * error, least):
                 yield self._paid("failing", self.failures, won)
             return
+        won += [episode for episode in others if self.adapter.outcome(episode)[1]]
         pairs = zip(self.before, others, strict=True)
         sooner = [(a, b) for a, b in pairs if a in self.failures and len(a) < len(b)]
         if len(sooner) < 0.6 * len(others) or any(e.total_reward > failing.mean() for e in won):
@@ -281,6 +286,7 @@ def what_ended(subject: Subject, episode: Episode, survived: np.ndarray) -> str 
         if variable.kind == "continuous" and not variable.thing and not low <= last <= high:
             way = "lower" if last < low else "higher"
             beyond.append(f"{variable.name} at {last:.4g}, {way}")
-    if not 0 < len(beyond) <= 2:
+    # Among few steps, some state is often the most extreme by chance.
+    if not 0 < len(beyond) <= 2 or len(survived) < 20 * len(adapter.states):
         return None
-    return f"it ended with {', and '.join(beyond)} than in any step that we saw it survive"
+    return f"it ended with {', and '.join(beyond)} than at any step from which it went on"

@@ -1,5 +1,7 @@
 """A diagnosis as one figure: its story, both episodes, and one chart of its chances."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,10 +12,11 @@ from ces.render.figures.style import WIDTH, style
 from ces.render.figures.typeset import gap, height_of, sheet, wrap, write
 from ces.render.palette import FAINT, INK, MUTED, action_colour
 from ces.render.pictures import Album
-from ces.render.text.diagnosis import captions, chart_title, headline, paragraphs
+from ces.render.text.diagnosis import captions, chart_titles, headline, paragraphs
+from ces.render.text.tables import number
 
 REAL, RESCUED = action_colour(1), action_colour(2)
-_MARGIN, _GUTTER, _CHART, _LABELS = 16, 14, 110, 34
+_MARGIN, _GUTTER, _CHART, _STRIP, _LABELS = 16, 14, 96, 26, 34
 """In points, as all lengths here are."""
 
 
@@ -30,7 +33,8 @@ def diagnosis_figure(diagnosis: Diagnosis) -> Figure:
     tallest = max((min(column * t.shape[0] / t.shape[1], 200) for t in trails), default=0)
     pictures_top = _MARGIN + height_of(heading) + 26
     chart_top = pictures_top + (tallest + 30 if trails else 0)
-    height = chart_top + _CHART + 54
+    strip_top = chart_top + (_CHART + 22 if diagnosis.chance else 0)
+    height = strip_top + _STRIP + 36
     figure, page = sheet(width, height)
     write(page, _MARGIN, _MARGIN, heading)
 
@@ -47,38 +51,38 @@ def diagnosis_figure(diagnosis: Diagnosis) -> Figure:
         axes.imshow(trail)
         axes.set_anchor("W")
         axes.set_axis_off()
-    _draw_chart(place(_MARGIN + _LABELS, chart_top, inner - _LABELS, _CHART), diagnosis)
+    left, wide = _MARGIN + _LABELS, inner - _LABELS
+    if diagnosis.chance:
+        _draw_chances(place(left, chart_top, wide, _CHART), diagnosis)
+    _draw_importance(place(left, strip_top, wide, _STRIP), diagnosis)
     return figure
 
 
-def _draw_chart(axes: Axes, diagnosis: Diagnosis) -> None:
-    """Beside the chances, importance is a low silhouette with no scale of its own."""
-    importance, chance, rescue = np.array(diagnosis.importance), diagnosis.chance, diagnosis.rescue
-    axes.set_title(chart_title(diagnosis), size=9.5)
-    axes.set_xlabel("step", size=8, color=MUTED, labelpad=1)
-    axes.set_xlim(0, len(importance))
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+def _draw_chances(axes: Axes, diagnosis: Diagnosis) -> None:
+    assert diagnosis.chance is not None
+    chance, rescue = diagnosis.chance, diagnosis.rescue
+    axes.set_title(chart_titles(diagnosis)[0], size=9.5)
+    axes.set(xlim=(0, len(diagnosis.importance)), xticks=[])
     axes.yaxis.set_major_locator(MaxNLocator(4))
-    if chance is None:
-        axes.stairs(importance, fill=True, color=FAINT)
-    else:
-        style = {"markersize": 3.5, "linewidth": 1.5, "clip_on": False}
-        axes.plot(chance.steps, chance.alone, "o-", color=REAL, label="alone", zorder=3, **style)
-        axes.plot(chance.steps, chance.helped, "s--", color=RESCUED, label="helped", **style)
-        if diagnosis.success is False:
-            axes.set_ylim(0, 1)
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
-        low, high = axes.set_ylim(axes.get_ylim())
-        if importance.any():
-            tops = low + 0.3 * (high - low) * importance / importance.max()
-            label = "how far random actions move the return"
-            axes.stairs(tops, baseline=low, fill=True, color=FAINT, alpha=0.4, label=label)
+    line: dict[str, Any] = {"markersize": 3.5, "linewidth": 1.5, "clip_on": False}
+    axes.plot(chance.steps, chance.alone, "o-", color=REAL, label="alone", zorder=3, **line)
+    axes.plot(chance.steps, chance.helped, "s--", color=RESCUED, label="helped", **line)
     if rescue:
-        band = {"color": RESCUED, "alpha": 0.2, "zorder": 0}
-        axes.axvspan(rescue.start, rescue.stop, label="the takeover", **band)
-    if diagnosis.success is False and diagnosis.turning_point is not None:
-        axes.axvline(diagnosis.turning_point, color=INK, ls=":", lw=1, label="last good chance")
-    if chance or rescue:
-        axes.legend(
-            fontsize=8, ncols=5, loc="upper center", bbox_to_anchor=(0.47, -0.22), columnspacing=1.2
-        )
+        axes.axvspan(rescue.start, rescue.stop, color=RESCUED, alpha=0.2, label="takeover")
+    if diagnosis.success is False:
+        axes.set_ylim(0, 1)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if diagnosis.turning_point is not None:
+            axes.axvline(diagnosis.turning_point, color=INK, ls=":", lw=1, label="last good chance")
+    spacing = {"columnspacing": 0.8, "handletextpad": 0.4, "borderaxespad": 0.1}
+    axes.legend(fontsize=7.5, ncols=4, loc="lower right", bbox_to_anchor=(1, 1), **spacing)
+
+
+def _draw_importance(axes: Axes, diagnosis: Diagnosis) -> None:
+    axes.stairs(diagnosis.importance, fill=True, color=FAINT)
+    axes.set_title(chart_titles(diagnosis)[1], size=8, color=MUTED, pad=3)
+    axes.set_xlabel("step", size=8, color=MUTED, labelpad=1)
+    axes.set_xlim(0, len(diagnosis.importance))
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    top = max(diagnosis.importance)
+    axes.set_yticks([top], [number(top)])

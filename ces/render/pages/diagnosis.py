@@ -10,7 +10,7 @@ from ces.core.records.trajectory import Trajectory
 from ces.core.records.words import Words, value_words
 from ces.render.pages.markup import fill
 from ces.render.pages.playback import address, playback
-from ces.render.text.diagnosis import captions, chart_title, footnotes, headline, paragraphs
+from ces.render.text.diagnosis import captions, chart_titles, footnotes, headline, paragraphs
 from ces.render.text.tables import number
 
 _MOST_STATES = 8
@@ -49,7 +49,7 @@ def diagnosis_page(diagnosis: Diagnosis) -> str:
         captions=captions(diagnosis),
         view=view,
         tracks=[_track(diagnosis, *run, view["stops"]) for run in runs],
-        chances=_chances(diagnosis),
+        charts=_charts(diagnosis),
         details=_details(diagnosis, played) if played else [],
     )
 
@@ -83,18 +83,17 @@ def _track(
     return {"steps": steps, "span": span, "lines": lines, "pictures": pictures}
 
 
-def _chances(diagnosis: Diagnosis) -> dict[str, Any]:
-    """The two curves, over a low silhouette of importance. Without them, importance alone."""
-    chance, top = diagnosis.chance, max(diagnosis.importance)
-    heights = (100 - (30 if chance else 96) * value / (top or 1) for value in diagnosis.importance)
-    bars = f"M0 100{''.join(f'V{y:.1f}h1' for y in heights)}V100z"
-    chart = {"name": chart_title(diagnosis), "paths": [], "low": 0, "high": number(top)}
-    if chance:
+def _charts(diagnosis: Diagnosis) -> list[dict[str, Any]]:
+    """The chances, where there are any, and the importance of each step."""
+    titles, top = chart_titles(diagnosis), max(diagnosis.importance)
+    heights = "".join(f"V{100 - 96 * value / (top or 1):.1f}h1" for value in diagnosis.importance)
+    bars = {"name": titles[1], "paths": [], "low": 0, "high": number(top)}
+    charts = [bars | {"bars": f"M0 100{heights}V100z"}]
+    if chance := diagnosis.chance:
         rates = [0, 1] if diagnosis.success is False else []
-        series = [np.array(chance.alone), np.array(chance.helped)]
-        chart = _curves(chart_title(diagnosis), series, chance.steps, rates)
-        chart |= {"low": "0%", "high": "100%"} if rates else {}
-    return chart | {"bars": bars}
+        curves = _curves(titles[0], [*np.array([chance.alone, chance.helped])], chance.steps, rates)
+        charts.insert(0, curves | ({"low": "0%", "high": "100%"} if rates else {}))
+    return charts
 
 
 def _curves(

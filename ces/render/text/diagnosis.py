@@ -58,11 +58,11 @@ def captions(diagnosis: Diagnosis) -> list[str]:
     return [f"{name}: {end.outcome}, return {number(end.total_reward)}" for name, end in endings]
 
 
-def chart_title(diagnosis: Diagnosis) -> str:
-    if diagnosis.chance is None:
-        return "How far random actions move the return" + " (not examined)" * (not diagnosis.window)
+def chart_titles(diagnosis: Diagnosis) -> tuple[str, str]:
+    """For the chances, and for the importance of each step."""
     measure = "Mean return" if diagnosis.success is None else "Chance of success"
-    return f"{measure} when replayed from each step"
+    importance = "How far a few random actions move the return"
+    return f"{measure} from each step", importance + " (not examined)" * (not diagnosis.window)
 
 
 def rescue_sentences(diagnosis: Diagnosis, glossary: Glossary | None = None) -> list[str]:
@@ -76,10 +76,10 @@ def rescue_sentences(diagnosis: Diagnosis, glossary: Glossary | None = None) -> 
     elif not search.gains_by_ending:
         aim = "raised its return" if diagnosis.success is None else "improved its chances"
         ways = counted(search.takeovers, "way")
-        sentences.append(f"We tried {ways} of taking over for a while, and none clearly {aim}.")
+        sentences.append(f"We tried {ways} of overruling it for a while, and none clearly {aim}.")
     if search.nearest and search.gains_by_ending:
         sentences.append(
-            f"{_taking_over(diagnosis, search.nearest, words)} takes the return from "
+            f"{_overruling(diagnosis, search.nearest, words)} takes the return from "
             f"{_from_to(diagnosis.total_reward, search.nearest.total_reward)}, but only by ending "
             "the episode sooner. Pass success= to say whether such an ending is good."
         )
@@ -132,8 +132,8 @@ def _chances(diagnosis: Diagnosis) -> list[str]:
         return []
     noise = "with other random noise"
     if chance.slip_rate:
-        noise = f"with 1 action in {1 / chance.slip_rate:.0f} repeated by mistake"
-        noise += " (we found no noise in the env)"
+        noise = "with a small disturbance (we found no noise in the env, so we made it repeat"
+        noise += f" its last action in 1 step of {1 / chance.slip_rate:.0f})"
     opening = (
         f"Replayed from {f'step {chance.steps[0]}' if chance.steps[0] else 'its start'} {noise}"
     )
@@ -151,7 +151,7 @@ def _chances(diagnosis: Diagnosis) -> list[str]:
 
 
 def _rescue(diagnosis: Diagnosis, rescue: Rescue, words: Glossary) -> list[str]:
-    taking_over, chance = _taking_over(diagnosis, rescue, words), diagnosis.chance
+    overruling, chance = _overruling(diagnosis, rescue, words), diagnosis.chance
     if chance is None or rescue.chance is None or rescue.chance_without is None:  # format 1
         returns = _from_to(diagnosis.total_reward, rescue.total_reward)
         result = f"took the return from {returns}, but was tried only with this episode's own noise"
@@ -163,18 +163,16 @@ def _rescue(diagnosis: Diagnosis, rescue: Rescue, words: Glossary) -> list[str]:
             f"helps: it then {rescue.outcome} {_times(rescue.chance, draws)}, against "
             f"{round(rescue.chance_without * draws)} without"
         )
-    sentences = [f"{taking_over} {result}.", *_instead(diagnosis, rescue, words)]
+    sentences = [f"{overruling} {result}.", *_instead(diagnosis, rescue, words)]
     if diagnosis.success is False and diagnosis.turning_point != rescue.start:
-        sentences.append(
-            f"The last good chance that we found was at step {diagnosis.turning_point}."
-        )
+        sentences.append(f"Our last good chance to save it was at step {diagnosis.turning_point}.")
     return sentences
 
 
-def _taking_over(diagnosis: Diagnosis, takeover: Takeover, words: Glossary) -> str:
+def _overruling(diagnosis: Diagnosis, takeover: Takeover, words: Glossary) -> str:
     phrase = takeover_phrase(diagnosis, words, takeover)
     return (
-        f"Taking over at step {takeover.start} for {counted(len(takeover.actions), 'step')} with "
+        f"Overruling it at step {takeover.start} for {counted(len(takeover.actions), 'step')} with "
         + (f'"{phrase}"' if takeover.held else f"{phrase}")
     )
 
@@ -198,8 +196,8 @@ def _instead(diagnosis: Diagnosis, rescue: Rescue, words: Glossary) -> list[str]
             label = value_words(variable, words, own.mean(), abs(own.mean() - held))
             apart = abs(own - held).mean() / (np.ptp([*own, held]) or 1)
             found.append((apart, f'"{label}"{" on average" * bool(np.ptp(own))}'))
-    told = [phrase for apart, phrase in sorted(found, reverse=True)[:2] if apart]
-    return [f"There the agent chose {listed(told)}."] * bool(told)
+    told = [pair[1] for pair in found if pair[0] and pair in sorted(found)[-2:]]
+    return [f"In the real episode, it chose {listed(told)} then."] * bool(told)
 
 
 def _moments(diagnosis: Diagnosis) -> list[str]:

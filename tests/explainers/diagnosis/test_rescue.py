@@ -96,7 +96,7 @@ def test_an_env_with_no_noise_has_slips_and_no_luck():
     search, told = found.rescue_search, " ".join(str(found).split())
     assert (found.rescue, found.turning_point, found.suspects) == (None, None, [])
     assert (search.first, search.last, search.constants) == (0, 29, 2)
-    assert f"We tried {search.takeovers} ways" in told and "repeated by mistake" in told
+    assert f"We tried {search.takeovers} ways" in told and "we found no noise" in told
 
 
 def test_a_takeover_that_gains_only_by_ending_the_episode_is_told_as_that():

@@ -60,6 +60,22 @@ def test_a_short_time_limit_is_named_with_the_steps_that_it_takes():
     assert "past the limit of 4 steps, 24 of 24" in told and found.opened.time_limit == 4
 
 
+def test_an_env_that_cannot_pass_its_limit_is_still_diagnosed():
+    class Series(Corridor):
+        def reset(self, **options):
+            self.data = [0] * 5
+            return super().reset(**options)
+
+        def step(self, action):
+            self.data.pop()
+            return super().step(action)
+
+    env = gym.wrappers.TimeLimit(Series(), 4)
+    found, told = diagnose(walker, env, habits=False)
+    assert found.suspects == [] and "Not examined: a longer time limit" in told
+    assert env._max_episode_steps == 4
+
+
 def test_a_reward_that_pays_for_failing_is_named_and_failing_sooner_is_not_advised():
     def quitter(observations):
         return np.where(observations[:, 1] > -0.8, 0, 1)
