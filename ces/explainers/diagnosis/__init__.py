@@ -6,7 +6,7 @@ from ces.agents.policy import Policy
 from ces.core.budget import Budget
 from ces.core.episode import Episode
 from ces.core.records.coverage import Spending
-from ces.core.records.diagnosis import Contrast, Diagnosis
+from ces.core.records.diagnosis import Contrast, Diagnosis, Suspect
 from ces.engines.access import Access
 from ces.engines.detours import require_repeatable
 from ces.explainers.diagnosis.habits import find_habits
@@ -39,9 +39,7 @@ def diagnose_agent(
     agent = find_suspects(subject, access, budget.part(share), habits=habits)
     survived = np.vstack([other.states[:-1] for other in (episode, *agent.episodes)])
     found, runs = _diagnose(subject, access, episode, budget, survived, reference, brief=False)
-    # Failing doesn't pay if the rescue shows a success that earns more.
-    won = found.rescue.total_reward if found.rescue else -np.inf
-    suspects = [s for s in agent.suspects if s.kind != "reward" or won < s.numbers["failing"]]
+    suspects = [suspect for suspect in agent.suspects if not _is_refuted(suspect, found)]
     kinds = {suspect.kind for suspect in suspects}
     more = {
         "suspects": suspects + [s for s in found.suspects if s.kind not in kinds],
@@ -68,6 +66,14 @@ def diagnose_episode(
     )  # an explanation tells only a failure's
     survived = episode.states[:-1] if survived is None else survived
     return _diagnose(subject, access, episode, budget.part(1), survived, None, brief)[0]
+
+
+def _is_refuted(suspect: Suspect, found: Diagnosis) -> bool:
+    """Failing doesn't pay if the rescue, which is only one episode, earns well over a failure."""
+    if suspect.kind != "reward" or found.rescue is None:
+        return False
+    failing, otherwise = suspect.numbers["failing"], suspect.numbers["otherwise"]
+    return found.rescue.total_reward > failing + (failing - otherwise) / 4
 
 
 def _diagnose(
