@@ -84,8 +84,9 @@ class _RescueFinder:
         self, subject: Subject, rollouts: Rollouts, reference: Policy | None, budget: Budget
     ) -> None:
         self.subject, self.episode, self.budget = subject, rollouts.episode, budget
-        self.table = None if reference else constants(subject.adapter, self.episode)
-        substitute = deferring(reference, self.episode) if reference else holding(self.table)
+        table = constants(subject.adapter, self.episode)
+        self.table = None if reference else table
+        substitute = deferring(reference, self.episode) if reference else holding(table)
         self.trials = open_trials(Overruler(rollouts, subject.policy, substitute), budget)
         if self.table is None:
             self.curves = ChanceCurves(self.trials, 1, [2**power for power in range(15)])

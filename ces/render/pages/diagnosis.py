@@ -36,7 +36,8 @@ def diagnosis_page(diagnosis: Diagnosis) -> str:
         if diagnosis.pictures and all(step in album or step > max(album) for _, album, _ in runs)
     }
     slow = (diagnosis.rescue.start, diagnosis.rescue.stop) if diagnosis.rescue else (0, 0)
-    view = playback(together, steps, marks(diagnosis), slow=slow) | {"pictures": {}}
+    view = playback(together, steps, marks(diagnosis), slow=slow)
+    view["pictures"] = {}
     played = [run for run, _, _ in runs[:2]]
     return fill(
         "diagnosis.html",

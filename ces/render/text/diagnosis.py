@@ -54,7 +54,8 @@ def footnotes(diagnosis: Diagnosis) -> list[str]:
 def captions(diagnosis: Diagnosis) -> list[str]:
     """For the real episode, and for those with the rescue and the last chance in them."""
     takeovers = filter(None, (diagnosis.rescue, diagnosis.last_chance))
-    endings = [("Real", diagnosis), *((f"Takeover at step {t.start}", t) for t in takeovers)]
+    endings: list[tuple[str, Diagnosis | Takeover]] = [("Real", diagnosis)]
+    endings += [(f"Takeover at step {takeover.start}", takeover) for takeover in takeovers]
     return [f"{name}: {end.outcome}, return {number(end.total_reward)}" for name, end in endings]
 
 
