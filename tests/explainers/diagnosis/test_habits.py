@@ -81,7 +81,7 @@ def test_categories_take_no_gain_or_offset():
 
 class FewStarts(Target):
     def __init__(self, starts):
-        super().__init__()
+        super().__init__(steps=12)
         self.starts = starts
 
     def reset(self, *, seed=None, options=None):
@@ -90,13 +90,13 @@ class FewStarts(Target):
 
 def test_an_env_with_one_episode_confirms_no_habit():
     with pytest.warns(UserWarning, match="same episode"):
-        found = ces.diagnose(guesser(3), lambda: FewStarts(1))
+        found = ces.diagnose(guesser(3), lambda: FewStarts(1), budget=30_000)
     assert (found.habits, found.habit_search.distinct) == ([], 1)
     assert found.habit_search.unconfirmed.state == "s0"
 
 
 def test_episodes_that_are_alike_count_once_in_the_interval():
-    found = ces.diagnose(guesser(3), lambda: FewStarts(12))
+    found = ces.diagnose(guesser(3), lambda: FewStarts(12), budget=50_000)
     seeds, env = found.habit_search.confirming_seeds, FewStarts(12)
     assert found.habit_search.distinct == len({seed % 12 for seed in seeds})
     gains = [play(found.mended(), env, s)[0] - play(guesser(3), env, s)[0] for s in seeds]
