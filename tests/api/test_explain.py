@@ -84,7 +84,7 @@ def test_the_thread_count_changes_no_byte(monkeypatch):
 
 def test_the_json_keeps_its_contract():
     data = json.loads(json.dumps(explain_tanks().to_dict(), allow_nan=False))
-    assert (data["format"], data["method"], data["seed"], data["exact"]) == (2, "faithful", 0, True)
+    assert (data["format"], data["method"], data["seed"], data["exact"]) == (3, "faithful", 0, True)
     assert (data["states"], data["actions"]) == (["s0", "s1", "s2"], ["a0", "a1"])
     assert data["return"] == ces.record(valves, Tanks, set_state=set_tanks).total_reward
     assert {"start", "stop", "causes", "parents", "replay_error"} <= set(data["frames"][0])

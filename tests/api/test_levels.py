@@ -39,7 +39,7 @@ def test_without_set_state_only_the_states_among_parents_are_left_out():
     assert [frame.effects for frame in found.frames] == [
         frame.effects for frame in explain_tanks().frames
     ]
-    assert str(found).count("set_state") == 1
+    assert "--detail full" in str(found) and found.text("full").count("set_state") == 1
 
 
 @pytest.mark.parametrize("preset", ["faithful", "thesis"])

@@ -104,7 +104,8 @@ def test_failures_are_grouped_by_their_rescue_and_a_habit_is_listed():
     assert sorted(seed for group in groups for seed in group["seeds"]) == [0, 1]
     assert all(group["rescue_sought"] for group in groups)
     habit = found.habits.habits[0]
-    assert habit.total_reward > habit.return_before and f"× {habit.state}" in str(found)
+    assert habit.total_reward > habit.return_before
+    assert f"its input {habit.state}" in " ".join(str(found).split())
 
 
 def test_a_folder_of_the_first_release_is_replaced_whole(tmp_path):

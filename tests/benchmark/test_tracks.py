@@ -100,8 +100,6 @@ def test_an_entrants_result_and_cost_do_not_depend_on_who_ran_before_it(staged):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_tampering_changes_how_one_action_depends_on_one_sensor(seed):
     problem, pool = tanks()
-    fault, strength = draw_fault(problem.policy, pool, seed)
-    altered = tampered(problem.subject, pool, fault, strength).policy
     states = pool.pool_states[:50]
 
     def slopes(policy):
@@ -109,6 +107,8 @@ def test_tampering_changes_how_one_action_depends_on_one_sensor(seed):
             [np.abs(policy(states + step) - policy(states)).sum(0) for step in np.eye(3)]
         ).T
 
+    fault, strength = draw_fault(problem.policy, pool, seed, slopes(problem.policy) > 0)
+    altered = tampered(problem.subject, pool, fault, strength).policy
     changed = ~np.isclose(slopes(altered), slopes(problem.policy))
     assert np.argwhere(changed).tolist() == [[fault.action, fault.sensor]]
     assert fault.leans == (seed == 0)
