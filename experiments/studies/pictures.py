@@ -16,13 +16,15 @@ import ces
 from ces.envs.things_world import ThingsWorld
 from experiments.command import run_command
 
-_CAUSES_ONLY = ces.Settings(diagnose=False, effects="none", directions=False)
+_QUICK = ces.Settings(
+    background=32, background_episodes=8, max_frames=2, budget=20_000, diagnose=False
+)
 
 
 def score_world(seed: int) -> dict[str, Any]:
     """How many of the things that are read were found, and the precision and recall of causes."""
     world = ThingsWorld(seed)
-    found = ces.explain(world.agent, world, seed=seed, settings=_CAUSES_ONLY, pictures=False)
+    found = ces.explain(world.agent, world, seed=seed, settings=_QUICK, pictures=False)
     pictures = [world.reset(seed=seed)[0], *(world.step(a)[0] for (a,) in found.trajectory.actions)]
     truth = world.masks(
         np.moveaxis(np.array(pictures), 1, 3 if world.layout == "channels_first" else 1)
