@@ -9,8 +9,8 @@
   We rebuild the method, revise it, add a diagnosis of failures, and measure all three in the
   simulator, on a benchmark that our own method can lose. #say("claims-count") #say("headline")
   #say("equal-size")
-  In the benchmark, no lead of ours survives a small repair of a rival. #say("rescues") These rescues
-  were checked only under their episodes' own noise, and many fail under other noise. @losses lists
+  In the benchmark, no lead of ours survives a small repair of a rival. #say("rescues") #say("rescue-noise")
+  @losses lists
   where we lose.
 ])
 
@@ -182,14 +182,14 @@ compares at that size too. #say("standing")
 People explain an agent because it failed, and a graph of causes does not say what would have helped.
 Diagnosis asks three further questions. A step's _importance_ is how far the return moves when random
 actions take over around it; this is our entry on the moments track. A _rescue_ is a short takeover by
-one held action, after which the agent itself succeeds. The shortest is often luck, so we prefer one that
-is _robust_, and still works with its start moved by up to 2 steps. The _turning point_ is the last step
+one held action, after which the agent itself succeeds. It is _robust_ if it
+still works with its start moved by up to 2 steps. The _turning point_ is the last step
 from which a rescue was found. A _habit_ is a gain or an offset on one sensor with which the agent does
 better. Fast branches only propose: a rescue is replayed on the stock environment, and a habit is
 confirmed there on seeds that did not choose it.
 
-@rescue shows one case. #say("crash") #say("rescues") #say("habits") @rescues and @habits have each agent.
-Each rescue was found and checked under its episode's own noise, so it may be luck.
+@rescue shows one case. #say("crash") #say("rescues") #say("rescue-noise") #say("habits") @rescues and
+@habits have each agent.
 
 #picture("rescue", width: 84%)[A poor lander's first failure that has a rescue, as CES draws it.] <rescue>
 

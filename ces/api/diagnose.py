@@ -13,8 +13,8 @@ from ces.agents.protocol import declare
 from ces.api.diagnosis import Diagnosis, presented
 from ces.core.episode import Episode
 from ces.core.progress import say
-from ces.core.records.diagnosis import ALBUMS
 from ces.core.records.coverage import Spending
+from ces.core.records.diagnosis import ALBUMS
 from ces.core.records.trajectory import trajectory_of
 from ces.core.settings import resolve_settings
 from ces.engines import open_access

@@ -8,6 +8,7 @@ from experiments.findings.data import PaperParts, RunResults, Table, number
 def findings(run: RunResults) -> PaperParts:
     return {
         "rescues": _rescued(run),
+        "rescue-noise": _noise(run),
         "habits": _habitual(run),
         "crash": _crash(run),
         "rescues-table": _rescues(run),
@@ -27,6 +28,15 @@ def _rescued(run: RunResults) -> str:
         f"failures of the poor landers, and {share(rows[~landers])} failures of the other poor "
         "agents."
     )
+
+
+def _noise(run: RunResults) -> str:
+    """The published run is older than the search by chances, so the run says which it had."""
+    chances = run.rows("rescues", metric="chance")
+    if chances.empty:
+        return "Each was found and checked under its episode's own noise, so it may be luck."
+    mean = (chances["value"] * chances["n"]).sum() / chances["n"].sum()
+    return f"Under fresh noise that didn't choose them, they succeed {mean:.0%} of the time."
 
 
 def _habitual(run: RunResults) -> str:

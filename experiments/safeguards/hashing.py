@@ -9,6 +9,8 @@ import grimp
 from ces.core.hashing import content_hash
 from experiments import ROOT
 
+_BUILT_IN = "ces.envs.builtin"
+
 
 def code_hash(module: str) -> str:
     files = dependencies(module)
@@ -45,4 +47,6 @@ def _import_graph() -> grimp.ImportGraph:
     for module in graph.modules:
         if package := module.rpartition(".")[0]:  # which Python loads first
             graph.add_import(importer=module, imported=package)
+    for adapter in graph.find_children(_BUILT_IN):  # they are found by listing the folder
+        graph.add_import(importer=_BUILT_IN, imported=adapter)
     return graph

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ces
+from ces.render.text.narrative import tell
 from tests.toys import Tanks, edges_of, explain_tanks, set_tanks, valves
 
 SMALL = ces.Settings(
@@ -39,7 +40,7 @@ def test_without_set_state_only_the_states_among_parents_are_left_out():
     assert [frame.effects for frame in found.frames] == [
         frame.effects for frame in explain_tanks().frames
     ]
-    assert "--detail full" in str(found) and found.text("full").count("set_state") == 1
+    assert "--detail full" in str(found) and tell(found, "full").count("set_state") == 1
 
 
 @pytest.mark.parametrize("preset", ["faithful", "thesis"])

@@ -95,5 +95,6 @@ def test_one_line_says_what_was_opened(capsys):
     open_subject(balance, env).announce()
     line = (
         "Opened balance in CartPole-v1 (behind ClipReward; time limit 1,200), with statistics: none"
+        "; rewards are those behind ClipReward"
     )
     assert capsys.readouterr() == ("", line + "\n")

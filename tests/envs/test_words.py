@@ -14,7 +14,7 @@ IDS = [
     *("LunarLander-v3", "LunarLanderContinuous-v3", "CartPole-v1", "Pendulum-v1", "Acrobot-v1"),
     *("MountainCar-v0", "MountainCarContinuous-v0", "Taxi-v4", "FrozenLake-v1", "CliffWalking-v1"),
     *("BipedalWalker-v3", "InvertedPendulum-v5", "Hopper-v5", "Walker2d-v5", "HalfCheetah-v5"),
-    *("Swimmer-v5", "Ant-v5", "Humanoid-v5", "HumanoidStandup-v5"),
+    *("Swimmer-v5", "Ant-v5", "Humanoid-v5", "HumanoidStandup-v5", "CueCorridor-v0"),
 ]
 
 

@@ -138,7 +138,9 @@ def test_recall_counts_only_true_causes_that_matter():
     true, mixed = read("recovery", *answers, judge=Judge(*tanks(), known))
     names = ["cause_precision", "cause_recall", "cause_auprc"]
     assert [true[name] for name in names] == [1, 1, 1]
-    assert [mixed[name] for name in names] == approx([2 / 3, 1 / 2, (1 / 2 + 1 / 3) / 2])
+    # Nothing is listed for a1, so its one cause is as likely first as second or third.
+    tied = (1 + 1 / 2 + 1 / 3) / 3
+    assert [mixed[name] for name in names] == approx([2 / 3, 1 / 2, (1 / 2 + tied) / 2])
 
 
 def test_boundary_f1_against_true_frames():

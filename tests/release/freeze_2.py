@@ -72,6 +72,7 @@ def _freeze():
 
     # These are the release's own, and not public.
     from ces.benchmark.tracks.families import list_cases
+
     from ces.core.episode import Background
     from ces.formats.episode import save_background
 

@@ -277,11 +277,7 @@ class Diagnosis(Record):
             raise ValueError("the turning point is not the start of the last chance")
         if any(t.held is not None and len(t.held) != len(self.actions) for t in takeovers):
             raise ValueError("a takeover has the wrong number of actions")
-        curves = self.chance
-        if (
-            curves
-            and len({*map(len, (curves.steps, curves.alone, curves.helped, curves.draws))}) > 1
-        ):
+        if (c := self.chance) and not len(c.steps) == len(c.alone) == len(c.helped) == len(c.draws):
             raise ValueError("the chances have different lengths")
         habits = [*self.habits, *filter(None, [self.correction])]
         named = [name for habit in habits for name in (habit.state, habit.swapped_with) if name]

@@ -5,14 +5,12 @@ from importlib import import_module
 
 import gymnasium as gym
 
+from ces.envs import cues, generated, things_world  # noqa: F401 (they have adapters too)
 from ces.envs.adapter import Adapter
 from ces.envs.world import class_path
 
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
-import_module("ces.envs.generated")
-import_module("ces.envs.cues")
-import_module("ces.envs.things_world")
 
 
 def _descendants(kind: type[Adapter]) -> list[type[Adapter]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ces.core.records.regions import Hiding
 from ces.core.edges import KINDS, Kind
 from ces.core.records.explanation import WEAK_CONFIDENCE, WEAK_STRENGTH, Edge, FrameGraph
+from ces.core.records.regions import Hiding
 from ces.core.seeds import generator
 from ces.core.settings import Settings
 from ces.core.variables import Variable

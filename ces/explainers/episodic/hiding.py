@@ -9,7 +9,6 @@ import numpy as np
 from ces.core.features import mix
 from ces.core.records.regions import Hiding
 from ces.envs.pictures import Pictured
-from ces.envs.spaces import Batch
 from ces.games.problem import Problem
 
 LONGEST, FEWEST_RUNS, _MOST_RUNS = 300, 3, 8

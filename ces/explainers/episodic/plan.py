@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
 
-from ces.explainers.episodic import hiding
 from ces.core.budget import Budget
 from ces.core.errors import BudgetError, InputError
 from ces.core.records.coverage import TOO_SMALL, Omission
 from ces.core.records.explanation import CauseSearch, ParentSearch
+from ces.explainers.episodic import hiding
 from ces.explainers.episodic.elimination import Breadth, ClosedLoopPlan
 from ces.explainers.episodic.screening import most_rollouts, needs_screening
 from ces.games.history import REACH, is_costly

@@ -70,7 +70,8 @@ def _amounts(values: Sequence[float]) -> list[str]:
 
 def _why(facts: dict[str, Any], states: Sequence[Variable], complete: bool) -> list[str]:
     why, moments = facts["why"], _moments(facts)
-    lines = [f"Why {facts['action']}?", f"  {_reads(facts)}", f"  {_reach(facts, why)}"]
+    reads = [f"  {_reads(facts)}"] if "reliance" in facts else []  # an example has no agent to ask
+    lines = [f"Why {facts['action']}?", *reads, f"  {_reach(facts, why)}"]
     roles = {"heads": "acted on", "predecessors": "feeds reward", "rewards": "reward"}
     rows = [["predicted", "", "now", *moments]]
     for name in why["complete" if complete else "minimal"]:

@@ -116,14 +116,12 @@ class Wording:
             case "unusual":
                 ends = between(self.value(state, claim.low), self.value(state, claim.high))
                 usual = self.value(state, self.of.expected[state])
-                return (
-                    f"{subject} is {'high' if higher else 'low'} ({ends}; the average is {usual})"
-                )
+                return f"{subject} is {'high' if higher else 'low'} ({ends} here; usually {usual})"
             case "contrast":
                 own, other = (
                     self.value(state, v) for v in (claim.median, claim.reason.instead or 0)
                 )
-                return f"{subject} is typically {own} (but {other} when it does not)"
+                return f"{subject} is typically {own} ({other} at other times)"
             case "within" if not self.of.variable(state).thing:
                 return f"{subject} stays {self.span(state, claim.low, claim.high)}"
         return ""

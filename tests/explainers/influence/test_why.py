@@ -29,7 +29,7 @@ def replayed(agent, env_id, step, action=None):
 def check_cartpole(agent):
     arguments = ["why", str(agent), "--env", "CartPole-v1", "--seed", "0", "--step", "20", "--json"]
     facts = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
-    assert facts["format"] == 1 and {facts["action"], facts["foil"]} == {"push left", "push right"}
+    assert facts["format"] == 2 and {facts["action"], facts["foil"]} == {"push left", "push right"}
     for side, action in (("action", None), ("foil", int(facts["values"]["foil"][0]))):
         real = replayed(agent, "CartPole-v1", 20, action)
         assert facts["simulated"][side] == pytest.approx(real, abs=1e-6)

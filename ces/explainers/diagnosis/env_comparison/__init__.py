@@ -74,8 +74,8 @@ def compare_envs(
     hidden = compare_pairs(alike, pairs, actions, budget.part(0.4))
     if not (paired := hidden is not None):
         share = min(_SAMPLE_STEPS, budget.left // 6)
-        samples = (_sample(w, seeds[_PAIRS:], actions, share, rng) for w in (alike, failing))
-        hidden = compare_samples(*samples, actions)
+        there, here = (_sample(w, seeds[_PAIRS:], actions, share, rng) for w in (alike, failing))
+        hidden = compare_samples(there, here, actions)
     named = [c.replace(names=[names[c.kind][i] for i in c.columns]) for c in _merged(hidden or [])]
     changes = _listed(named, arguments, _time_limit_changes(failing, alike, pairs))
 

@@ -76,8 +76,8 @@ def _sensor_changes(pairs: Sequence[Pair], tolerance: float) -> list[Change] | N
     )
     pairs = [_cut(pair) for pair in pairs]
     ours, theirs = ([trace.observations for trace in side] for side in zip(*pairs, strict=True))
-    rewards = (np.concatenate([t.rewards for t in side]) for side in zip(*pairs, strict=True))
-    same_rewards = _agree(*rewards, tolerance).all()
+    before, after = (np.concatenate([t.rewards for t in side]) for side in zip(*pairs, strict=True))
+    same_rewards = _agree(before, after, tolerance).all()
     fits = [_fit_sensor(ours, theirs, column, tolerance) for column in range(ours[0].shape[1])]
     settled = np.array([fit is None or (fit.reproducible and not fit.noise) for fit in fits])
     moving = np.ptp(np.concatenate(theirs), axis=0) > 0

@@ -214,7 +214,8 @@ def _stuck(ours: Sample, theirs: Sample) -> list[Change]:
     if (before - after).max() > 0.3:  # another repeats less, so the two may be swapped
         return []
     found = []
-    for column in np.flatnonzero((after == 1) & (before < 0.9) | (after > 0.4) & (before < 0.05)):
+    repeating = (after == 1) & (before < 0.9) | (after > 0.4) & (before < 0.05)
+    for column in np.flatnonzero(repeating).tolist():
         change = Change(kind="sensor", how="stuck", columns=[column], period=MAX_STEPS)
         if not np.ptp(values := theirs.states[:, column]):
             change = change.replace(gains=[0.0], offsets=[float(values[0])], period=1)
@@ -234,5 +235,5 @@ def _noisy(model: TransitionModel, theirs: Sample) -> list[Change]:
     # The median size of the difference of two normal draws is 0.95 standard deviations.
     return [
         Change(kind="sensor", how="noisy", columns=[column], noise=sizes[column] / 0.95)
-        for column in np.flatnonzero(noisy[:-1])
+        for column in np.flatnonzero(noisy[:-1]).tolist()
     ]
