@@ -258,7 +258,8 @@ def test_an_audit_and_a_diagnosis_take_pictures(tmp_path):
     }
     assert read == world.read
     diagnosis = ces.diagnose(world.agent, "FollowBall-v1", budget=1500, **options)
-    assert any("a thing in a picture" in omission.why for omission in diagnosis.omitted)
+    assert world.read <= {state.name for state in diagnosis.states if state.thing}
+    assert len(diagnosis.importance) == 20
 
 
 def test_every_rival_scores_things_or_sits_out():

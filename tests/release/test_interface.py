@@ -40,8 +40,8 @@ def write(command, monkeypatch):
     monkeypatch.syspath_prepend(freeze.HERE)
     Path("log.csv").write_text(freeze.LOG)
 
-    def run(name, status=0):
-        found, _, errors = command(*freeze.arguments(name))
+    def run(name, *more, status=0):
+        found, _, errors = command(*freeze.arguments(name), *more)
         assert found == status, errors
         assert freeze.lost(RELEASED["outputs"][name], freeze.outline(Path(name))) == []
         return Path(name), errors
@@ -92,8 +92,9 @@ def test_an_audit_writes_the_old_files_and_the_gate_exits_as_it_did(write, comma
     assert command("compare", folder, folder, "--rule", "heat is nice")[0] == 2
 
 
-def test_plugins_get_their_rows_and_a_broken_one_costs_only_its_own(write):
-    folder, errors = write("evaluate", status=2)
+@pytest.mark.parametrize("suite", [["--suite", "1"], pytest.param([], marks=pytest.mark.slow)])
+def test_plugins_get_their_rows_and_a_broken_one_costs_only_its_own(write, suite):
+    folder, errors = write("evaluate", *suite, status=2)
     assert "a slip of the user's" in errors
     methods = set(pd.read_csv(folder / "leaderboard.csv")["method"])
     assert {"programs:keep_one", "programs:inspector", "faithful", "thesis"} <= methods
