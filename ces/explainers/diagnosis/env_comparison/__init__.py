@@ -92,8 +92,13 @@ def compare_envs(
         there=trial.performance(Arm(failing=False)),
         lost=lost,
         paired=paired,
-        changes=[c for c in trial.measured(lost) if c.how != "unknown" or c.verdict == "costly"],
+        changes=[change for change in trial.measured(lost) if _is_worth_telling(change)],
     )
+
+
+def _is_worth_telling(change: Change) -> bool:
+    """A difference that no trial placed is told only if it holds most of the loss."""
+    return change.how != "unknown" or (change.verdict == "costly" and (change.share or 0) > 0.5)
 
 
 def _play_pairs(

@@ -47,14 +47,15 @@ def compare_pairs(
     ]
     differing.sort(key=lambda pair: pair[0])
     change = _actuator_change(working, differing[:3], _WINDOW, alike, spread, actions, budget)
-    if change:
-        plans = [(f, changed([change], f.actions)[: t + 2 * _WINDOW]) for t, f in differing]
-        again = [(play(working, theirs.seed, plan), theirs) for theirs, plan in plans]
-        if (others := _sensor_changes(again, _CLOSE)) is not None:
-            return [change, *(other for other in others if other.kind == "sensor")]
-    elif len(differing) >= 4:
+    if not change and len(differing) >= 4:  # it may hold at only some steps
         change = _actuator_change(working, differing[:5], 1, alike, spread, actions, budget)
-    return [change.replace(partial=True, reproducible=False)] if change else None
+    if not change:
+        return None
+    plans = [(f, changed([change], f.actions)[: t + 2 * _WINDOW]) for t, f in differing]
+    again = [(play(working, theirs.seed, plan), theirs) for theirs, plan in plans]
+    if (others := _sensor_changes(again, _CLOSE)) is None:
+        return [change.replace(partial=True, reproducible=False)]
+    return [change, *(other for other in others if other.kind == "sensor")]
 
 
 def _cut(pair: Pair) -> Pair:
