@@ -34,6 +34,7 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written(command):
     text, names, ran, said = (ROOT / "docs/tutorial.md").read_text(), {}, [], ""
     for file, kind, block in re.findall(r"(?:`([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.S):

@@ -42,6 +42,8 @@ COLUMNS = (
     *("simulator_steps", "policy_calls", "reason", "score", "subject", "label"),
     *("small_value", "small_simulator_steps", "small_policy_calls", "stopped"),
 )
+_PROMISED_SAMPLES = 128
+"""Earlier releases always gave this background, so an explainer that fails with less gets it."""
 _USERS_CODE = "the user's code"
 
 Result = dict[str, Any]
@@ -195,6 +197,14 @@ class Runner:
             run, measure = partial(run_entrants, setup, case.track), setup.referee.scale
             problems = len(setup.problems)
         results = run(entrants, outsiders)
+        failed = {n: entrants[n] for n, result in results.items() if result["status"] == "failed"}
+        if (
+            failed
+            and case.track != "bugs"
+            and len(setup.problems[0].background) < _PROMISED_SAMPLES
+        ):
+            larger = setup.with_settings(background=_PROMISED_SAMPLES)
+            results |= run_entrants(larger, case.track, failed, outsiders)
         if small := SUITES[case.suite].small_budget:
             # An answer that came within the small budget anyway stands for it.
             again = {

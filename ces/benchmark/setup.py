@@ -42,11 +42,13 @@ class CaseSetup(NamedTuple):
 
     def within(self, budget: SmallBudget) -> "CaseSetup":
         """The same case, with a small budget and a background to match."""
+        return self.with_settings(budget=budget.simulator_steps, background=budget.background)
+
+    def with_settings(self, **changes: int) -> "CaseSetup":
+        """The same case, with its background drawn again under the changed settings."""
         problems = []
         for problem in self.problems:
-            settings = problem.settings.replace(
-                budget=budget.simulator_steps, background=budget.background
-            )
+            settings = problem.settings.replace(**changes)
             background = draw_background(problem.background, settings)
             problems.append(replace(problem, settings=settings, background=background))
         return self._replace(problems=problems)

@@ -27,9 +27,11 @@ def dependencies(module: str) -> set[Path]:
     """The files of all our modules that importing this one may load, and their packages' data."""
     upstream = _import_graph().find_upstream_modules(module) | {module}
     stems = [ROOT.joinpath(*name.split(".")) for name in upstream]
-    files = {stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py") for stem in stems}
+    # A folder of bytecode may outlive a package that became a module.
+    packages = {stem for stem in stems if (stem / "__init__.py").exists()}
+    files = {s / "__init__.py" if s in packages else s.with_suffix(".py") for s in stems}
     # A top-level package's data is agents and configs, which reach each rule through its params.
-    return files.union(*(_data(stem) for stem in stems if stem.is_dir() and stem.parent != ROOT))
+    return files.union(*(_data(stem) for stem in packages if stem.parent != ROOT))
 
 
 def _data(folder: Path) -> set[Path]:

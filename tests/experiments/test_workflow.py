@@ -181,6 +181,7 @@ def test_a_full_disk_fails_the_run_and_leaves_no_partial_result(finished, tmp_pa
     assert planned(run) == {"figure", "provenance"}
 
 
+@pytest.mark.slow
 def test_editing_a_module_reruns_the_rules_that_depend_on_it_and_no_others(finished, tmp_path):
     root = tmp_path / "checkout"
     for package in ("ces", "experiments"):
@@ -210,6 +211,7 @@ def test_a_bad_config_is_one_line_and_starts_nothing(study, tmp_path):
     assert not run.run.exists()
 
 
+@pytest.mark.slow
 def test_the_guides_ablation_runs_and_reuses_cached_tables(study, tmp_path):
     guide = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ablations.md").read_text(), re.S)[1]
     small = "ablation_defaults: {episodes: 1, settings: {background: 4}}\n"

@@ -101,6 +101,15 @@ def test_plugins_get_their_rows_and_a_broken_one_costs_only_its_own(write, suite
     assert "programs:broken" not in methods
 
 
+def test_a_plugin_that_counts_on_128_samples_still_gets_them(monkeypatch):
+    monkeypatch.syspath_prepend(freeze.HERE)
+    from programs import inspector
+
+    options = {"tracks": ["causes"], "groups": ["redundant"], "only": ["random"], "quick": True}
+    ranking = ces.evaluate({"mine": inspector}, seed=0, **options)
+    assert not ranking.errors and "mine" in set(ranking.to_frame()["method"])
+
+
 def test_bad_input_is_an_input_error_and_exits_with_2(command):
     assert command("explain", "no-such-agent")[0] == 2
     assert command("explain", "pendulum-good", "--set", "no_such_setting=1")[0] == 2

@@ -268,6 +268,7 @@ def test_a_stretch_of_a_bare_log_says_once_what_was_not_examined(make_explanatio
     assert text.count("checks were not run") == 1 and "Steps 0-" not in text
 
 
+@pytest.mark.slow
 def test_a_large_body_is_told_by_its_leading_actions(make_explanation):
     states, actions = [f"s{i}" for i in range(50)], [f"a{i}" for i in range(17)]
     large = make_explanation(frames=40, length=25, states=states, actions=actions)

@@ -135,6 +135,6 @@ def with_a_memory():
 )
 def test_an_agent_that_does_not_repeat_itself_is_told_of_once(agent, env):
     subject = open_subject(agent, env)
-    with pytest.warns(Notice, match="random, has a memory") as notices:
+    with pytest.warns(Notice, match="random, keeps a memory") as notices:
         list(map(record_episode, [subject] * 2, range(2)))
     assert len(notices) == 1

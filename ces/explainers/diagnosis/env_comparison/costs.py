@@ -155,5 +155,5 @@ def _share(cost: np.ndarray, loss: np.ndarray) -> dict[str, Any]:
     error = (cost - share * loss).std(ddof=1) / np.sqrt(count) / loss.mean()
     low, high = (share + np.array([-1, 1]) * stdtrit(count - 1, 0.975) * error).tolist()
     verdict = "costly" if low > 0 and share > _MINOR else "unclear"
-    verdict = "harmless" if verdict != "costly" and high < 2 * _MINOR else verdict
+    verdict = "harmless" if verdict != "costly" and max(high, -low) < 2 * _MINOR else verdict
     return {"share": float(share), "interval": (low, high), "verdict": verdict}

@@ -171,7 +171,7 @@ def compare_samples(
     found: list[Change] = []
     left, least = [excess([]).sum()], max(_LEAST_EXCESS, 2 * error)
     candidates = [*_sensor_changes(ours, theirs, kept), *actuator_changes(actions)]
-    while len(found) < _MOST_CHANGES and candidates:
+    while len(found) < _MOST_CHANGES and candidates and left[0] > least:
         best, loss = best_fit(candidates, lambda change: excess([*found, change]).sum())
         if left[-1] - loss < max(_LEAST_EXCESS, 0.1 * left[0]):
             break
