@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import shap
 from threadpoolctl import threadpool_limits
@@ -102,3 +103,10 @@ def diagnosis() -> Iterator[Measure]:
     crash = partial(ces.diagnose, "lander-poor", seed=3)
     crash(budget=5_000, pictures=False)  # loads the kernel
     yield Measure("A lander's whole diagnosis", seconds(crash), "s", "at most", 15)
+    compared = partial(ces.diagnose, AGENT, _with_flipped_spin, works_in=LANDER)
+    yield Measure("The same with works_in, behind a wrapper", seconds(compared), "s", "at most", 30)
+
+
+def _with_flipped_spin() -> gym.Env:
+    env, signs = gym.make(LANDER), np.array([1, 1, 1, 1, 1, -1, 1, 1], np.float32)
+    return gym.wrappers.TransformObservation(env, lambda seen: seen * signs, env.observation_space)

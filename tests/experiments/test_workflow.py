@@ -96,6 +96,7 @@ def test_a_second_run_does_nothing(finished):
     assert {path: path.stat().st_mtime_ns for path in before} == before
 
 
+@pytest.mark.slow
 def test_a_run_killed_again_and_again_resumes_to_the_same_results(
     finished, study, toy_config, tmp_path
 ):
