@@ -47,6 +47,7 @@ def kill(process):
     time.sleep(0.5)
 
 
+@pytest.mark.slow
 def test_a_tiny_run_really_trains_and_explains_its_own_agent(study, tmp_path):
     (tmp_path / "runs.yaml").write_text(
         "tiny: {env: Pendulum-v1, algorithm: PPO, steps: 128, evaluation_episodes: 1,"

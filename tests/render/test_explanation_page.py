@@ -81,8 +81,10 @@ def test_the_arrows_and_space_work_without_a_click(visit, make_explanation):
 def test_page_down_and_page_up_scroll(visit, make_explanation, focus):
     page = visit(explanation_page(make_explanation(frames=8, pictures=True), "full"))
     page.locator(focus).focus()
+    # A key that is pressed while the page still glides may be lost.
+    page.evaluate("() => addEventListener('scrollend', () => (window.restsAt = scrollY))")
     page.keyboard.press("PageDown")
-    page.wait_for_function("() => scrollY > 300")
+    page.wait_for_function("() => window.restsAt > 300")
     page.keyboard.press("PageUp")
     page.wait_for_function("() => scrollY < 100")
     assert step_of(page) == 0
