@@ -113,7 +113,10 @@ def test_a_killed_run_resumes_and_a_finished_one_calls_the_users_code_again(comm
     assert command(*arguments)[1] == resumed and Path("calls").read_text() == "xxxxx"
 
 
-def test_a_resumed_run_notices_an_edit_to_a_module_that_the_explainer_imports(monkeypatch):
+def test_a_resumed_run_notices_an_edit_to_a_module_that_the_explainer_imports(
+    monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(Path.cwd())
     Path("weights.py").write_text("SIGN = 1")
     Path("stopping.py").write_text(
