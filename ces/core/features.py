@@ -73,11 +73,6 @@ def flagged(variables: Sequence[Variable], flags: np.ndarray) -> np.ndarray:
     return found
 
 
-def summarised(variables: Sequence[Variable]) -> list[Variable]:
-    """The variables as one number each, so that a group is encoded by its mean."""
-    return [replace(variable, members=()) for variable in variables]
-
-
 def row_layout(variables: Sequence[Variable]) -> list[tuple[str, int, tuple[int, ...]]]:
     """A value that is equal for two lists of variables if their rows are laid out alike."""
     return [(variable.kind, variable.width, variable.members) for variable in variables]

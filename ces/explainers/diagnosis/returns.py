@@ -22,13 +22,11 @@ def least_gain(episodes: Sequence[Episode], share: float) -> float:
     return float(share * varied + _ROUNDING * size) / len(episodes)
 
 
-def is_clear(gains: np.ndarray, least: float) -> bool:
-    """Whether the mean of paired gains passes `least`, and a one-sided t-test at 1%."""
+def is_clear(gains: np.ndarray, least: float, level: float = _FALSE_GAINS) -> bool:
+    """Whether the mean of paired gains passes `least`, and a one-sided t-test at that level."""
     if (freedom := len(gains) - 1) < 1:
         return False
-    return gains.mean() > max(
-        least, stdtrit(freedom, 1 - _FALSE_GAINS) * gains.std() / freedom**0.5
-    )
+    return gains.mean() > max(least, stdtrit(freedom, 1 - level) * gains.std() / freedom**0.5)
 
 
 def spared(shorter: Episode, longer: Episode) -> float:

@@ -18,6 +18,7 @@ from ces.core.settings import MAX_STEPS
 from ces.envs.world import World
 from ces.explainers.diagnosis.env_comparison.changes import ActionRange, inverse
 from ces.explainers.diagnosis.env_comparison.traces import play
+from ces.explainers.diagnosis.returns import is_clear
 
 _LEAST_SEEDS = 5
 _FALSE_ALARM = 0.015  # for the return, and again for success
@@ -107,10 +108,10 @@ class Trial:
         gain = abs(there.mean() - random.mean())
         matters = there.mean() - here.mean() > np.clip(there.std(), 0.02 * gain, 0.1 * gain)
         other_rewards = self.judged and any(change.kind == "reward" for change in self.changes)
-        if matters and _is_clear(there - here) and not other_rewards:
+        if matters and is_clear(there - here, 0, _FALSE_ALARM) and not other_rewards:
             return "return"
         successes = self.scores(Arm(False), "success") - self.scores(Arm(True), "success")
-        return "success" if self.judged and _is_clear(successes) else None
+        return "success" if self.judged and is_clear(successes, 0, _FALSE_ALARM) else None
 
     def measured(self, lost: str | None) -> list[Change]:
         """Give the changes with their costs, the costliest first."""
@@ -140,13 +141,6 @@ class Trial:
 
 def _only(index: int) -> frozenset[int]:
     return frozenset([index])
-
-
-def _is_clear(differences: np.ndarray) -> bool:
-    """A one-sided t-test says whether the mean of paired differences is above zero."""
-    count = len(differences)
-    error = differences.std(ddof=1) / np.sqrt(count)
-    return bool(differences.mean() > stdtrit(count - 1, 1 - _FALSE_ALARM) * error)
 
 
 def _share(cost: np.ndarray, loss: np.ndarray) -> dict[str, Any]:
